@@ -1,0 +1,1 @@
+"""Model files, shipped checkpoints and built-in motions."""

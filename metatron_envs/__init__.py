@@ -1,0 +1,39 @@
+"""Gymnasium environments for promptable humanoids. Importing this package registers them."""
+
+from metatron_envs.episode import EVALUATION_SEEDS
+from metatron_envs.physics.randomization import Randomization
+from metatron_envs.physics.scene import Box
+from metatron_envs.prompts import Prompt
+from metatron_envs.prompts.sampling import PromptSampler
+from metatron_envs.registration import register_task
+from metatron_envs.sensing.body import BodyState
+from metatron_envs.skills import Skill, Steer, Waypoints
+from metatron_envs.tasks import Score, Start, Step, Task
+from metatron_envs.tasks.distill import Distill
+from metatron_envs.tasks.open_floor import OpenFloor
+from metatron_envs.tasks.push_test import PushTest
+from metatron_envs.tasks.steering import Steering
+from metatron_envs.tasks.tracking import Tracking
+
+__all__ = [
+    "EVALUATION_SEEDS",
+    "BodyState",
+    "Box",
+    "Prompt",
+    "PromptSampler",
+    "Randomization",
+    "Score",
+    "Skill",
+    "Start",
+    "Steer",
+    "Step",
+    "Task",
+    "Waypoints",
+    "register_task",
+]
+
+register_task("Metatron/G1-Prompt-v0", OpenFloor)
+register_task("Metatron/G1-Steering-v0", Steering)
+register_task("Metatron/G1-PushTest-v0", PushTest)
+register_task("Metatron/G1-Tracking-v0", Tracking)
+register_task("Metatron/G1-Distill-v0", Distill)

@@ -1,0 +1,6 @@
+"""Clips and libraries of them; readers, retargeting and synthesis."""
+
+from metatron_envs.motions.clip import Clip, MotionError
+from metatron_envs.motions.library import MotionLibrary
+
+__all__ = ["Clip", "MotionError", "MotionLibrary"]

@@ -1,0 +1,136 @@
+"""One motion of one robot, and its file format."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from metatron_envs.checks import check_number
+from metatron_envs.files import atomic_path
+from metatron_envs.geometry import heading_rotation, pose_heading, quat_multiply
+from metatron_envs.prompts import canonicalize
+from metatron_envs.prompts.streams import STYLE_FRAMES
+from metatron_envs.robots import Robot, get_robot
+from metatron_envs.robots.posing import pose_robot
+
+FORMAT_VERSION = 1
+LARGEST_FILE = 512 * 2**20
+"""Bytes, for any motion file, once unpacked."""
+FPS_RANGE = (1.0, 2000.0)
+
+
+class MotionError(ValueError):
+    """A motion file or clip that cannot be used. The message names the place and the cause."""
+
+
+def resample(rows: np.ndarray, fps: float, new_fps: float) -> np.ndarray:
+    """Linear interpolation along the first axis, keeping the duration to within a frame."""
+    position = np.arange(int((len(rows) - 1) * new_fps / fps + 1e-6) + 1) * (fps / new_fps)
+    before = np.minimum(position.astype(int), len(rows) - 2)
+    weight = (position - before).reshape(-1, *[1] * (rows.ndim - 1))
+    return rows[before] * (1 - weight) + rows[before + 1] * weight
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clip:
+    qpos: np.ndarray
+    """(T, 7 + joints): pelvis position, pelvis quaternion (wxyz), joint angles."""
+    fps: float
+    name: str = "clip"
+    category: str = "uncategorised"
+    robot_name: str = "g1"
+
+    def __post_init__(self) -> None:
+        check_number("fps", self.fps, *FPS_RANGE)
+        qpos, width = np.array(self.qpos, np.float32), 7 + self.robot.joint_count
+        if qpos.ndim != 2 or qpos.shape[1] != width or len(qpos) < 2:
+            raise MotionError(f"{self.name}: qpos must have shape (2 or more, {width}); got {qpos.shape}")
+        if not np.isfinite(qpos).all():
+            raise MotionError(f"{self.name}: NaN or infinity in frame {np.argwhere(~np.isfinite(qpos))[0, 0]}")
+        quat = qpos[:, 3:7]
+        length = np.linalg.norm(quat, axis=1)
+        if (wrong := np.abs(length - 1) > 0.1).any():
+            raise MotionError(f"{self.name}: frame {wrong.argmax()} has no unit quaternion in columns 3 to 6")
+        quat /= np.where(np.abs(length - 1) > 1e-6, length, 1)[:, None]
+        # q and -q are one rotation, but interpolation needs neighbours of one sign.
+        quat[1:] *= np.cumprod(np.where((quat[1:] * quat[:-1]).sum(1) < 0, -1, 1))[:, None]
+        object.__setattr__(self, "qpos", qpos)
+
+    @property
+    def robot(self) -> Robot:
+        return get_robot(self.robot_name)
+
+    @property
+    def seconds(self) -> float:
+        return (len(self.qpos) - 1) / self.fps
+
+    def qvel(self) -> np.ndarray:
+        """(T, 6 + joints) by central differences, in MuJoCo's frames."""
+        rate = np.gradient(self.qpos, axis=0) * np.float32(self.fps)
+        spin_b = 2 * quat_multiply(self.qpos[:, 3:7] * np.float32([1, -1, -1, -1]), rate[:, 3:7])[:, 1:]
+        return np.hstack([rate[:, :3], spin_b, rate[:, 7:]])
+
+    def at_rate(self, fps: float) -> Clip:
+        if fps == self.fps:
+            return self
+        qpos = resample(self.qpos, self.fps, fps)
+        qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+        return dataclasses.replace(self, qpos=qpos, fps=fps)
+
+    def mirrored(self) -> Clip:
+        """The motion reflected in the world's xz plane."""
+        order, sign = self.robot.mirror_map
+        qpos = np.hstack([self.qpos[:, :7] * (1, -1, 1, 1, -1, 1, -1), self.qpos[:, 7:][:, order] * sign])
+        return dataclasses.replace(self, qpos=qpos, name=f"{self.name} (mirrored)")
+
+    def key_frames(self) -> tuple[np.ndarray, np.ndarray]:
+        """Canonical (T, 5, 3, 3) poses, and (T, 5, 3) velocities in each frame's own heading."""
+        posed = pose_robot(self.robot, self.qpos)
+        return key_frames(posed.poses_w, posed.lowest_point, self.fps)
+
+    def style_frames(self, count: int = STYLE_FRAMES) -> tuple[np.ndarray, np.ndarray]:
+        """Evenly spaced `key_frames`, for `Prompt.style(*clip.style_frames())`."""
+        frames = ((np.arange(count) + 0.5) / count * len(self.qpos)).astype(int)
+        poses, velocities = self.key_frames()
+        return poses[frames], velocities[frames]
+
+    def save(self, path: str | Path) -> None:
+        metadata = {
+            "format": "metatron-clip",
+            "version": FORMAT_VERSION,
+            "robot": self.robot_name,
+            "joints": self.robot.joint_names,
+            "fps": float(self.fps),
+            "name": self.name,
+            "category": self.category,
+        }
+        with atomic_path(path) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, qpos=self.qpos, metadata=json.dumps(metadata))
+
+    @staticmethod
+    def load(path: str | Path) -> Clip:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
+                    raise ValueError(f"it unpacks to more than {LARGEST_FILE >> 20} MiB")
+            with np.load(path, allow_pickle=False) as arrays:
+                metadata, qpos = json.loads(str(arrays["metadata"])), arrays["qpos"]
+            if metadata["version"] > FORMAT_VERSION:
+                raise ValueError(f"its format version is {metadata['version']}; upgrade metatron to read it")
+            clip = Clip(qpos, metadata["fps"], metadata["name"], metadata["category"], metadata["robot"])
+            if tuple(metadata["joints"]) != clip.robot.joint_names:
+                raise ValueError(f"its joints are not those of the {clip.robot_name}, in order")
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
+            raise MotionError(f"{path} is not a usable Metatron clip: {error}") from error
+        return clip
+
+
+def key_frames(poses_w: np.ndarray, lowest_point: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
+    key_poses = poses_w[:, 1:]
+    velocity_w = np.gradient(key_poses[:, :, 0], axis=0) * np.float32(fps)
+    return canonicalize(key_poses, lowest_point), velocity_w @ heading_rotation(pose_heading(key_poses[:, 0]))

@@ -1,0 +1,108 @@
+"""Many clips as one set of per-frame tables, so that a batch reads its references in one lookup."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from metatron_envs.arrays import Array, Namespace
+from metatron_envs.files import asset
+from metatron_envs.geometry import direction, from_complex, pose_heading
+from metatron_envs.motions.clip import Clip, MotionError, key_frames
+from metatron_envs.prompts.sampling import VELOCITY_HORIZON
+from metatron_envs.robots import Robot
+from metatron_envs.robots.posing import pose_robot
+
+BUILT_IN = "builtin"
+"""As a source: the motions that ship with the library."""
+
+MotionSource: TypeAlias = "str | Path | Clip | MotionLibrary | Sequence[str | Path | Clip] | None"
+
+
+class MotionTables(NamedTuple):
+    """One row for each frame of every clip, at the control rate."""
+
+    qpos: Array
+    qvel: Array
+    poses_w: Array
+    body_pos_w: Array
+    canonical: Array
+    key_velocity_h: Array
+    torso_direction_w: Array
+    travel_w: Array
+    """The torso's mean planar velocity over the next half second."""
+    clip: Array
+    last_frame: Array
+
+    def on(self, xp: Namespace) -> MotionTables:
+        return MotionTables(*map(xp.asarray, self))
+
+
+class MotionLibrary:
+    def __init__(self, clips: Sequence[Clip], robot: Robot) -> None:
+        if not clips:
+            raise MotionError("A motion library needs at least one clip")
+        for clip in clips:
+            if clip.robot_name != robot.name:
+                raise MotionError(f"{clip.name} is a motion of the {clip.robot_name}, not of the {robot.name}")
+        self.robot = robot
+        self.clips = [clip.at_rate(1 / robot.control_dt) for clip in clips]
+        self.frame_count = sum(len(clip.qpos) for clip in self.clips)
+
+    @staticmethod
+    def open(source: MotionSource, robot: Robot, mirror: bool = False) -> MotionLibrary:
+        if isinstance(source, MotionLibrary) and not mirror:
+            return source
+        clips = load_clips(source, robot)
+        return MotionLibrary(clips + [clip.mirrored() for clip in clips if mirror], robot)
+
+    @functools.cached_property
+    def tables(self) -> MotionTables:
+        ends = np.cumsum([len(clip.qpos) for clip in self.clips]) - 1
+        parts = [_tables(clip, index, end) for index, (clip, end) in enumerate(zip(self.clips, ends, strict=True))]
+        return MotionTables(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
+    if source is None or source == BUILT_IN:
+        source = asset("motions") / robot.name
+    if isinstance(source, Clip):
+        return [source]
+    if isinstance(source, MotionLibrary):
+        return list(source.clips)
+    if isinstance(source, list | tuple):
+        return [clip for part in source for clip in load_clips(part, robot)]
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"motions must be a path, a Clip or a list of those; got {source!r}")
+    path = Path(source)
+    if not path.exists():
+        raise FileNotFoundError(f"motions: no such file or folder: {path}")
+    files = sorted(path.rglob("[!.]*.npz")) if path.is_dir() else [path]
+    if not files:
+        raise MotionError(f"{path} holds no clips (.npz). Convert motion capture with `metatron motions import`")
+    return [Clip.load(file) for file in files]
+
+
+def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
+    posed, frames = pose_robot(clip.robot, clip.qpos), np.arange(len(clip.qpos))
+    poses_w = posed.poses_w
+    canonical, key_velocity_h = key_frames(poses_w, posed.lowest_point, clip.fps)
+    later = np.minimum(frames + round(VELOCITY_HORIZON * clip.fps), frames[-1])
+    earlier, torso = np.minimum(frames, later - 1), poses_w[:, 1, 0, :2]
+    return MotionTables(
+        qpos=clip.qpos,
+        qvel=clip.qvel(),
+        poses_w=poses_w,
+        body_pos_w=posed.body_pos_w,
+        canonical=canonical,
+        key_velocity_h=key_velocity_h,
+        torso_direction_w=from_complex(direction(pose_heading(poses_w[:, 1]))),
+        travel_w=((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(np.float32),
+        clip=np.full(len(frames), index),
+        last_frame=np.full(len(frames), last_frame),
+    )

@@ -1,0 +1,1 @@
+"""Batched MuJoCo, scenes, randomisation and rendering."""

@@ -1,0 +1,170 @@
+"""The CPU backend: N copies of a stage on `mujoco.batch`."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from metatron_envs.arrays import Array, Namespace
+from metatron_envs.physics.model import FLOOR, Stage
+from metatron_envs.physics.presets import PRESETS
+from metatron_envs.physics.randomization import Variation
+from metatron_envs.physics.world import World
+
+FRESH_STAGE = int(mujoco.mjtStage.mjSTAGE_POS)
+"""Computed after each step, so that poses and contacts belong to the new `qpos`."""
+
+_VARIED_FIELDS = ("geom_friction", "geom_solref", "body_mass", "body_ipos", "actuator_delay")
+_BLOW_UPS = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
+_BODIES_PER_THREAD = 4
+
+
+def _silence_log_file() -> None:
+    """Divergence is reported in `info`; MuJoCo would also leave a file in the user's folder."""
+    config = mujoco.MjLogConfig.get()
+    if config.logfile == "MUJOCO_LOG.TXT":
+        config.logto_file = False
+        config.set()
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class MujocoBatch:
+    """Takes joint targets and returns the `World`. Masks are (N,) booleans."""
+
+    def __init__(self, stage: Stage, count: int, threads: int | None, xp: Namespace) -> None:
+        self.stage, self.model, self._xp = stage, stage.compile(), xp
+        self._count = count
+        self._threads = threads or max(1, min(_processors(), count // _BODIES_PER_THREAD))
+        self._substeps = PRESETS[stage.physics].substeps
+        self._varied = self._pushing = False
+        self._action_offset = np.zeros((count, stage.robot.joint_count))
+        self._locate_robot()
+        self._open_batch()
+
+    def _locate_robot(self) -> None:
+        """Index the robot by name, since an outside MJCF may order it otherwise."""
+        model, robot = self.model, self.stage.robot
+        self._link = {name: model.body(link).id for name, link in robot.links.items()}
+        root = model.joint(model.body_jntadr[self._link["pelvis"]])
+        joints = [model.joint(name) for name in robot.joint_names]
+        self.qpos_index = np.concatenate([root.qposadr + np.arange(7), *(joint.qposadr for joint in joints)])
+        self._qvel_index = np.concatenate([root.dofadr + np.arange(6), *(joint.dofadr for joint in joints)])
+        bodies = np.array([model.body(name).id for name in robot.body_names])
+        # `read` joins these fields into one row, and then picks from it once.
+        sizes = [model.nq, model.nv, 3 * model.nbody, 9 * model.nbody, model.nu, model.nsensordata]
+        qpos, qvel, xpos, xmat, force, sensors = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        xpos, xmat, posed = xpos.reshape(-1, 3), xmat.reshape(-1, 3, 3), bodies[robot.posed_body_indices]
+        poses = np.stack([xpos[posed], xmat[posed, :, 0], xmat[posed, :, 2]], 1)
+        picks = [qpos[self.qpos_index], qvel[self._qvel_index], poses.ravel(), xpos[bodies].ravel(), force, sensors]
+        self._picks = np.concatenate(picks)
+        ends = np.cumsum([len(pick) for pick in picks]).tolist()
+        self._parts = [np.s_[:, end - len(pick) : end] for pick, end in zip(picks, ends, strict=True)]
+
+    def _open_batch(self) -> None:
+        _silence_log_file()
+        batch = self.batch = Batch(self.model, self._count, self._threads)
+        self._blank_state = batch.state[0].copy()
+        self._qpos, self._qvel, self._ctrl = batch.qpos, batch.qvel, batch.ctrl
+        self._torso_force = batch.xfrc_applied[:, self._link["torso"], :3]
+        outputs = (batch.xpos, batch.xmat, batch.actuator_force, batch.sensordata)
+        self._fields = [self._qpos, self._qvel, *(output.reshape(self._count, -1) for output in outputs)]
+        self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
+
+    def step(self, targets: Array, force_w: Array | None, kick: Array | None, skip: Array | None) -> None:
+        """Advance one control step. `force_w` acts on the torso; `kick` adds to the pelvis velocity."""
+        to_numpy = self._xp.numpy
+        self._ctrl[:] = to_numpy(targets) + self._action_offset if self._varied else to_numpy(targets)
+        if force_w is not None or self._pushing:
+            self._pushing = force_w is not None
+            self._torso_force[:] = to_numpy(force_w) if self._pushing else 0
+        if kick is not None:
+            self._qvel[:, self._qvel_index[:6]] += to_numpy(kick)
+        ids = None if skip is None else np.flatnonzero(~to_numpy(skip))
+        self.batch.step(ids, self._substeps, FRESH_STAGE)
+
+    def reset(self, mask: Array, qpos: Array, qvel: Array, variation: Variation | None) -> None:
+        """Start the masked simulations afresh, with the motors holding the given joint angles."""
+        ids = np.flatnonzero(self._xp.numpy(mask))
+        if variation is not None:
+            self._vary(ids, variation)
+        self.batch.state[ids] = self._blank_state
+        self._blow_ups[ids] = 0
+        held = self._ctrl[ids] = self._xp.numpy(qpos)[ids, 7:]
+        if self.model.nhistory:
+            # Each motor's buffer ends with its values. Left at zero, the first step would jolt.
+            history = self.batch.history.reshape(self._count, self.model.nu, -1)
+            history[ids, :, -self.model.actuator_history[0, 0] :] = held[..., None]
+        self.write(mask, qpos, qvel)
+
+    def write(self, mask: Array, qpos: Array, qvel: Array) -> None:
+        ids = np.flatnonzero(self._xp.numpy(mask))
+        self._qpos[ids[:, None], self.qpos_index] = self._xp.numpy(qpos)[ids]
+        self._qvel[ids[:, None], self._qvel_index] = self._xp.numpy(qvel)[ids]
+        self.batch.forward(ids)
+
+    def _vary(self, ids: np.ndarray, variation: Variation) -> None:
+        def rows(values: Array) -> np.ndarray:
+            return self._xp.numpy(values)[ids].astype(float)
+
+        self._varied = True
+        model, floor, torso = self.model, self.model.geom(FLOOR), self._link["torso"]
+        friction, solref, mass, centre, delay = map(self.batch.expand, _VARIED_FIELDS)
+        friction[ids, floor.id, 0] = rows(variation.friction)[:, 0]
+        # A spring-damper bounces with restitution e at this damping ratio; the stiffness is kept.
+        log_bounce = np.log(rows(variation.restitution).clip(1e-300))
+        damping = -log_bounce / np.hypot(np.pi, log_bounce)
+        solref[ids, floor.id] = np.hstack([floor.solref[0] / damping, damping])
+        hands = [self._link["left_hand"], self._link["right_hand"]]
+        mass[ids[:, None], hands] = model.body_mass[hands] + rows(variation.hand_mass)
+        centre[ids, torso] = model.body_ipos[torso] + rows(variation.torso_com)
+        delay[ids] = np.round(rows(variation.delay) / model.opt.timestep) * model.opt.timestep
+        self._action_offset[ids] = rows(variation.action_offset)
+        self.batch.set_const(ids)
+
+    def read(self) -> World:
+        xp, count = self._xp, self._count
+        row = xp.floats(np.concatenate(self._fields, 1, dtype=np.float32).take(self._picks, 1))
+        qpos, qvel, poses, bodies, torque, sensors = [row[part] for part in self._parts]
+        return World(
+            qpos=qpos,
+            qvel=qvel,
+            poses_w=poses.reshape(count, -1, 3, 3),
+            body_pos_w=bodies.reshape(count, -1, 3),
+            joint_torque=torque,
+            acceleration_b=sensors[:, 3:],
+            foot_contact=sensors[:, :2] > 0,
+            fallen=sensors[:, 2] > sensors[:, 0] + sensors[:, 1],
+            diverged=xp.asarray(self._blow_ups.any(1)),
+        )
+
+    def snapshot(self, index: int) -> mujoco.MjData:
+        """A copy of one simulation, with everything derived from its state."""
+        data = self.batch.get_data(index)
+        mujoco.mj_forward(self.batch.get_model(index), data)
+        return data
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A Batch neither pickles nor copies, and nor do the views into it.
+        views = ("batch", "_qpos", "_qvel", "_ctrl", "_torso_force", "_fields", "_blow_ups")
+        state = {name: value for name, value in self.__dict__.items() if name not in views}
+        varied = {name: self.batch.expand(name).copy() for name in _VARIED_FIELDS if self._varied}
+        return {**state, "saved": (self.batch.state.copy(), self._blow_ups.copy(), varied)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rows, blow_ups, varied = state.pop("saved")
+        self.__dict__.update(state)
+        self._open_batch()
+        for name, values in varied.items():
+            self.batch.expand(name)[:] = values
+        if varied:
+            self.batch.set_const()
+        self.batch.state[:] = rows
+        self.batch.forward()
+        self.batch.state[:], self._blow_ups[:] = rows, blow_ups

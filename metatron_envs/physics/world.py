@@ -1,0 +1,26 @@
+"""The simulator's truth, which tasks score and policies never see."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from metatron_envs.arrays import Array
+
+
+@dataclasses.dataclass(slots=True)
+class World:
+    qpos: Array
+    """(N, 7 + joints): pelvis position, pelvis quaternion, joint angles."""
+    qvel: Array
+    """(N, 6 + joints): pelvis velocity in the world, its spin in its own frame, joint speeds."""
+    poses_w: Array
+    """(N, 6, 3, 3) poses of `POSED_BODIES`."""
+    body_pos_w: Array
+    """(N, bodies, 3), in the order of `Robot.body_names`."""
+    joint_torque: Array
+    acceleration_b: Array
+    foot_contact: Array
+    """(N, 2) bool: the left and the right foot touch the floor."""
+    fallen: Array
+    """(N,) bool: anything else touches the floor."""
+    diverged: Array

@@ -1,0 +1,14 @@
+"""One description for each body."""
+
+from metatron_envs.checks import check_choice
+from metatron_envs.robots.description import KEY_BODIES, POSED_BODIES, Motor, Robot
+from metatron_envs.robots.g1 import G1
+
+__all__ = ["G1", "KEY_BODIES", "POSED_BODIES", "ROBOTS", "Motor", "Robot", "get_robot"]
+
+ROBOTS = {"g1": G1}
+
+
+def get_robot(name: str) -> Robot:
+    check_choice("robot", name, ROBOTS)
+    return ROBOTS[name]

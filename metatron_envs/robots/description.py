@@ -1,0 +1,95 @@
+"""What the rest of the library needs to know about a body."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+
+import mujoco
+import numpy as np
+
+from metatron_envs.files import asset
+
+KEY_BODIES = ("torso", "left_hand", "right_hand", "left_foot", "right_foot")
+"""The bodies that a prompt can address, in the order of every prompt array."""
+
+POSED_BODIES = ("pelvis", *KEY_BODIES)
+"""The order of `poses_w` arrays."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Motor:
+    torque_limit: float
+    speed_limit: float
+    armature: float
+    kp: float
+    kd: float
+
+    @property
+    def action_scale(self) -> float:
+        """The target offset that gives a quarter of the full torque."""
+        return 0.25 * self.torque_limit / self.kp
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Robot:
+    name: str
+    control_dt: float
+    imu_position: tuple[float, float, float]
+    """In the pelvis frame."""
+    links: Mapping[str, str]
+    """The MJCF body behind each of `POSED_BODIES`."""
+    motors: Mapping[str, Motor]
+    """By joint name, in the order of actions."""
+    default_angles: Mapping[str, float]
+    """The nominal pose; joints left out are at zero."""
+    menagerie_name: str
+    extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]]
+    """The maker's meshes that are not links: the link that carries each, and where."""
+
+    def spec(self) -> mujoco.MjSpec:
+        return mujoco.MjSpec.from_file(str(asset("robots", f"{self.name}.xml")))
+
+    @functools.cached_property
+    def model(self) -> mujoco.MjModel:
+        """The body alone, without motors or floor, for kinematics."""
+        return self.spec().compile()
+
+    @functools.cached_property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(self.motors)
+
+    @property
+    def joint_count(self) -> int:
+        return len(self.motors)
+
+    @functools.cached_property
+    def body_names(self) -> tuple[str, ...]:
+        """Every link, the pelvis first."""
+        return tuple(self.model.body(i).name for i in range(1, self.model.nbody))
+
+    @functools.cached_property
+    def posed_body_indices(self) -> list[int]:
+        """Where each of `POSED_BODIES` is in `body_names`."""
+        return [self.body_names.index(self.links[name]) for name in POSED_BODIES]
+
+    def per_joint(self, field: str) -> np.ndarray:
+        """One `Motor` field for every joint."""
+        return np.array([getattr(motor, field) for motor in self.motors.values()])
+
+    @property
+    def joint_range(self) -> np.ndarray:
+        return self.model.jnt_range[1:].copy()
+
+    @property
+    def default_joint_pos(self) -> np.ndarray:
+        return np.array([self.default_angles.get(name, 0.0) for name in self.joint_names])
+
+    @functools.cached_property
+    def mirror_map(self) -> tuple[np.ndarray, np.ndarray]:
+        """`joint_pos[order] * sign` is the pose reflected left to right."""
+        other = {"left": "right", "right": "left"}
+        twins = ["_".join(other.get(word, word) for word in name.split("_")) for name in self.joint_names]
+        about_y = np.abs(self.model.jnt_axis[1:, 1]) > 0.5
+        return np.array([self.joint_names.index(twin) for twin in twins]), np.where(about_y, 1.0, -1.0)

@@ -1,0 +1,72 @@
+"""The Unitree G1 with 29 joints (rev 1.0, `mode_machine` 5)."""
+
+import math
+
+from metatron_envs.robots.description import Motor, Robot
+
+# Each motor is tuned as a 10 Hz, doubly damped spring on its own rotor: the gains that
+# BeyondMimic and SONIC run on hardware.
+_NATURAL_FREQUENCY = math.tau * 10
+_DAMPING_RATIO = 2
+
+
+def _motor(torque_limit: float, speed_limit: float, armature: float) -> Motor:
+    kp = armature * _NATURAL_FREQUENCY**2
+    kd = 2 * _DAMPING_RATIO * armature * _NATURAL_FREQUENCY
+    return Motor(torque_limit, speed_limit, armature, kp, kd)
+
+
+_7520_14 = _motor(88, 32, 0.010177520)
+_7520_22 = _motor(139, 20, 0.025101925)
+_5020 = _motor(25, 37, 0.003609725)
+_5020_PAIR = _motor(50, 37, 0.007219450)
+_4010 = _motor(5, 22, 0.00425)
+
+_LEG = {
+    "hip_pitch": _7520_14,
+    "hip_roll": _7520_22,
+    "hip_yaw": _7520_14,
+    "knee": _7520_22,
+    "ankle_pitch": _5020_PAIR,
+    "ankle_roll": _5020_PAIR,
+}
+_WAIST = {"yaw": _7520_14, "roll": _5020_PAIR, "pitch": _5020_PAIR}
+_ARM = {
+    "shoulder_pitch": _5020,
+    "shoulder_roll": _5020,
+    "shoulder_yaw": _5020,
+    "elbow": _5020,
+    "wrist_roll": _5020,
+    "wrist_pitch": _4010,
+    "wrist_yaw": _4010,
+}
+_LIMBS = (("left", _LEG), ("right", _LEG), ("waist", _WAIST), ("left", _ARM), ("right", _ARM))
+_STANCE = {"hip_pitch": -0.312, "knee": 0.669, "ankle_pitch": -0.363, "shoulder_pitch": 0.2, "elbow": 0.6}
+
+G1 = Robot(
+    name="g1",
+    control_dt=0.02,
+    imu_position=(0.04525, 0.0, -0.08339),
+    links={
+        "pelvis": "pelvis",
+        "torso": "torso_link",
+        "left_hand": "left_wrist_yaw_link",
+        "right_hand": "right_wrist_yaw_link",
+        "left_foot": "left_ankle_roll_link",
+        "right_foot": "right_ankle_roll_link",
+    },
+    motors={f"{prefix}_{joint}_joint": motor for prefix, limb in _LIMBS for joint, motor in limb.items()},
+    default_angles={
+        **{f"{side}_{joint}_joint": angle for side in ("left", "right") for joint, angle in _STANCE.items()},
+        "left_shoulder_roll_joint": 0.2,
+        "right_shoulder_roll_joint": -0.2,
+    },
+    menagerie_name="unitree_g1",
+    extra_meshes={
+        "pelvis_contour_link": ("pelvis", (0.0, 0.0, 0.0)),
+        "head_link": ("torso_link", (0.0039635, 0.0, -0.044)),
+        "logo_link": ("torso_link", (0.0039635, 0.0, -0.044)),
+        "left_rubber_hand": ("left_wrist_yaw_link", (0.0415, 0.003, 0.0)),
+        "right_rubber_hand": ("right_wrist_yaw_link", (0.0415, -0.003, 0.0)),
+    },
+)

@@ -1,0 +1,1 @@
+"""From a sensor frame to an observation, the same in simulation and on hardware."""

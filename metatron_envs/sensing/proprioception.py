@@ -1,0 +1,56 @@
+"""Turns sensor frames into a `BodyState`, and that into observation keys."""
+
+from __future__ import annotations
+
+from metatron_envs.arrays import Array, Namespace
+from metatron_envs.episode import Episode
+from metatron_envs.geometry import heading_rotation, quat_axes, quat_heading
+from metatron_envs.robots import Robot
+from metatron_envs.robots.kinematics import Kinematics
+from metatron_envs.sensing.body import BodyState
+from metatron_envs.sensing.frame import SensorFrame
+from metatron_envs.sensing.localization import Localization
+
+HISTORY_KEYS = ("joint_pos", "joint_vel", "gravity_b", "ang_vel_b", "lin_vel_h", "last_action")
+"""What one entry of `history` holds, in order."""
+
+
+class Proprioception:
+    def __init__(self, robot: Robot, xp: Namespace) -> None:
+        self._robot = robot
+        self._kinematics = Kinematics(robot, xp)
+        self._nominal = xp.floats(robot.default_joint_pos)
+
+    def sense(
+        self, frame: SensorFrame, localize: Localization, episode: Episode, inputs: dict[str, Array]
+    ) -> BodyState:
+        position_w, velocity_w = localize(frame, episode)
+        axes, heading = quat_axes(frame.quat_w), quat_heading(frame.quat_w)
+        return BodyState(
+            robot=self._robot,
+            episode=episode,
+            joint_pos=frame.joint_pos,
+            joint_vel=frame.joint_vel,
+            poses_w=self._kinematics(position_w, axes, frame.joint_pos),
+            velocity_w=velocity_w,
+            ang_vel_b=frame.ang_vel_b,
+            gravity_b=-axes[:, :, 2],
+            heading=heading,
+            heading_rotation=heading_rotation(heading),
+            inputs=inputs,
+        )
+
+    def observe(self, body: BodyState, last_action: Array) -> dict[str, Array]:
+        """Every array is new, so a caller may keep or change it."""
+        count = len(last_action)
+        from_pelvis = body.poses_w[:, 1:] + 0
+        from_pelvis[:, :, 0] -= body.poses_w[:, :1, 0]
+        return {
+            "joint_pos": body.joint_pos - self._nominal,
+            "joint_vel": body.joint_vel + 0,
+            "gravity_b": body.gravity_b + 0,
+            "ang_vel_b": body.ang_vel_b + 0,
+            "lin_vel_h": body.to_heading(body.velocity_w),
+            "last_action": last_action + 0,
+            "body_poses_h": (from_pelvis.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
+        }

@@ -1,0 +1,152 @@
+"""N bodies doing one task: the core beneath both `gym.make` and `gym.make_vec`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metatron_envs.actions import ActionPath
+from metatron_envs.arrays import Array, Memory, namespace
+from metatron_envs.episode import Episode
+from metatron_envs.options import Options
+from metatron_envs.physics.model import FLOOR_FRICTION, Stage
+from metatron_envs.physics.mujoco_batch import MujocoBatch
+from metatron_envs.robots import Robot
+from metatron_envs.sensing.localization import exact
+from metatron_envs.sensing.observer import Observer
+from metatron_envs.sensing.simulated import SensorNoise, exact_frame
+from metatron_envs.tasks import Step, Task
+
+Keyed = dict[str, Array]
+
+
+class Transition(NamedTuple):
+    observation: Keyed
+    reward: Array
+    terminated: Array
+    truncated: Array
+    info: Keyed
+    """For every body, and also given at a reset."""
+    step_info: Keyed
+    """For the bodies that took this step."""
+    last_info: Keyed
+    """For the bodies whose episode ended."""
+
+
+class Simulation:
+    def __init__(self, robot: Robot, task: Task, count: int, options: Options) -> None:
+        xp = self.xp = namespace(options.arrays)
+        self.robot, self.task, self.count, self.options = robot, task, count, options
+        task.setup(robot, count, xp)
+        self._randomization = options.randomization
+        delay = self._randomization.delay[1] if self._randomization else options.action_delay
+        stage = Stage(robot, options.physics, task.scene, options.robot_xml, delay)
+        self.backend = MujocoBatch(stage, count, options.threads, xp)
+        self.actions = ActionPath(robot, options.action_mode, xp)
+        self.observer = Observer(
+            robot,
+            count,
+            xp,
+            skill=task.skill() if options.skill is None else options.skill,
+            scene=task.scene,
+            localization=options.localization,
+            lags=options.history,
+            sampling=options.sampling,
+        )
+        self._noise = SensorNoise(robot, xp) if options.sensor_noise else None
+        self._last_step = round(task.seconds / robot.control_dt)
+        self.everyone = xp.zeros(count) == 0
+
+        self.memory: Memory = {}
+        self.force_w: Array | None = None
+        self._targets = xp.zeros(count, robot.joint_count)
+        self._conditions = xp.zeros(count, 2) + xp.floats([FLOOR_FRICTION, delay])
+        zero = xp.integers(np.zeros(count))
+        self.episode = Episode.begin(zero, zero, zero)
+        self.first_observation, _ = self.reset(self.everyone, zero)
+        """From a trial reset, which gives the spaces their sizes and shows a faulty option early."""
+        if options.action_mode == "residual":
+            task.action_centre(self.memory)
+
+    def reset(self, mask: Array, seeds: Array | None = None) -> tuple[Keyed, Keyed]:
+        """Start the masked bodies' next episodes, or their first ones where `seeds` is not negative."""
+        self._commit(mask, *self._place(mask, seeds))
+        self.world = self.backend.read()
+        return self._observe(mask, advanced=False)
+
+    def set_state(self, qpos: Array, qvel: Array) -> Keyed:
+        """Move the bodies within their episodes."""
+        self.backend.write(self.everyone, qpos, qvel)
+        self.world = self.backend.read()
+        return self._observe(None, advanced=False)[0]
+
+    def step(self, action: Array, restart: Array | None = None) -> Transition:
+        """Apply a checked action. Bodies in the `restart` mask start their next episode instead."""
+        xp, task, memory = self.xp, self.task, self.memory
+        centre = task.action_centre(memory) if self.options.action_mode == "residual" else None
+        targets = self.actions.targets(action, self._targets, centre)
+        self.force_w = task.force(self.episode, memory)
+        kick = self._randomization.kick(self.episode, self.robot) if self._randomization else None
+        self.backend.step(targets, self.force_w, kick, restart)
+        self.episode = self.episode.advanced()
+        placed = None if restart is None else self._place(restart, None)
+        world = self.world = self.backend.read()
+
+        change = self.actions.change_in_scales(targets, self._targets)
+        self._targets = targets
+        score = task.score(Step(world, self.episode, change, self.observer.prompt), memory)
+        terminated, truncated = score.terminated | world.diverged, self.episode.step >= self._last_step
+        if score.truncated is not None:
+            truncated = truncated | score.truncated
+        void = world.diverged
+        if restart is not None:
+            terminated, truncated, void = terminated & ~restart, truncated & ~restart, void | restart
+        reward = xp.where(void, 0.0, sum(score.rewards.values(), start=xp.zeros(self.count)))
+        step_info = {f"reward_{name}": term for name, term in score.rewards.items()}
+        step_info["diverged"] = world.diverged
+        last_info = {}
+        if (terminated | truncated).any():
+            last_info = {"is_success": score.success & ~world.diverged, **task.metrics(memory)}
+
+        if placed is not None:
+            self._commit(restart, *placed)
+        observation, info = self._observe(restart, advanced=True)
+        return Transition(observation, reward, terminated, truncated, info, step_info, last_info)
+
+    def _place(self, mask: Array, seeds: Array | None) -> tuple[Episode, Memory, Array]:
+        """Put the masked bodies at their next starts, and return what `_commit` needs."""
+        xp, old = self.xp, self.episode
+        seed, number = old.seed, old.number + mask
+        if seeds is not None:
+            seeded = mask & (seeds >= 0)
+            seed, number = xp.where(seeded, seeds, seed), xp.where(seeded, 0, number)
+        episode = Episode.begin(seed, number, xp.where(mask, 0, old.step))
+        start, variation = self.task.start(episode), None
+        if self._randomization:
+            variation = self._randomization.draw(episode, self.robot)
+            self._conditions = xp.concat([variation.friction, variation.delay], 1)
+        self.backend.reset(mask, start.qpos, start.qvel, variation)
+        return episode, start.memory, start.qpos[:, 7:]
+
+    def _commit(self, mask: Array, episode: Episode, memory: Memory, held: Array) -> None:
+        self.episode = episode
+        self.memory = self.xp.select_memory(mask, memory, self.memory)
+        self._targets = self.xp.select(mask, held, self._targets)
+        if self.force_w is not None:
+            self.force_w = self.force_w * ~mask[:, None]
+
+    def _observe(self, fresh: Array | None, advanced: bool) -> tuple[Keyed, Keyed]:
+        episode, truth = self.episode, exact_frame(self.world)
+        frame = truth if self._noise is None else self._noise(truth, episode)
+        last_action, inputs = self.actions.in_scales(self._targets), self.task.inputs(episode, self.memory)
+        body, observation = self.observer(frame, last_action, episode, inputs, fresh, advanced)
+        observation.update(self.task.observe(body, self.memory))
+        if self.options.privileged:
+            xp, senses = self.xp, self.observer.proprioception
+            body = senses.sense(truth, exact, episode, inputs)
+            clean = {**senses.observe(body, last_action), **self.task.observe(body, self.memory)}
+            observation.update({f"true_{key}": value for key, value in clean.items()})
+            push_h = xp.zeros(self.count, 3) if self.force_w is None else body.to_heading(self.force_w)
+            observation["true_conditions"] = xp.concat([xp.floats(self.world.foot_contact), push_h, self._conditions], 1)
+        return observation, self.task.info(observation, self.memory)

@@ -1,0 +1,42 @@
+"""Prompts drawn from a reference motion. The task's inputs say where each body is in it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metatron_envs.arrays import Memory, Namespace
+from metatron_envs.motions.library import MotionTables
+from metatron_envs.prompts import SLOTS, Prompt, Targets
+from metatron_envs.prompts.sampling import SLOT_GAP, PromptSampler
+from metatron_envs.sensing.body import BodyState
+from metatron_envs.skills.base import Skill
+
+
+class DenseTargets(Skill):
+    """All five bodies, wholly, over the next half second."""
+
+    def __init__(self, motions: MotionTables, count: int, control_dt: float, xp: Namespace) -> None:
+        self._poses_w = motions.poses_w
+        self._lead = xp.integers(np.arange(1, SLOTS + 1) * round(SLOT_GAP / control_dt))
+        self._mask = xp.zeros(count, SLOTS, 5, 4) + 1
+
+    def prompt(self, body: BodyState, memory: Memory) -> Prompt:
+        xp, inputs = body.xp, body.inputs
+        frame = inputs["frame"][:, None]
+        due = xp.minimum(frame + self._lead, inputs["last_frame"][:, None])
+        poses = self._poses_w[due, 1:]
+        poses[..., 0, :] += inputs["offset_w"][:, None, None]
+        return Prompt(world=Targets(poses, self._mask, xp.floats(due - frame) * body.robot.control_dt))
+
+
+class SampledPrompts(Skill):
+    """A random partial view, drawn anew for each episode."""
+
+    def __init__(self, motions: MotionTables, sampler: PromptSampler) -> None:
+        self._motions, self._sampler = motions, sampler
+
+    def start(self, body: BodyState) -> Memory:
+        return self._sampler.plan(body.episode, body.robot.control_dt)
+
+    def prompt(self, body: BodyState, memory: Memory) -> Prompt:
+        return self._sampler.prompt(memory, body, self._motions)

@@ -1,0 +1,50 @@
+"""`Prompt`: any skill in any scene."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from metatron_envs.arrays import Array, Memory
+from metatron_envs.checks import check_flag, check_number
+from metatron_envs.episode import Episode
+from metatron_envs.geometry import direction, quat_heading, to_complex
+from metatron_envs.physics.scene import Box, Scene
+from metatron_envs.tasks.base import Score, Start, Step, Task
+from metatron_envs.tasks.walking import balance_rewards
+
+
+@dataclasses.dataclass
+class OpenFloor(Task):
+    """Starts at the origin, facing +x. Success is to last without a fall."""
+
+    scene: Scene = ()
+    seconds: float = 20.0
+    end_on_fall: bool = True
+
+    def __post_init__(self) -> None:
+        check_number("seconds", self.seconds, 0.02)
+        check_flag("end_on_fall", self.end_on_fall)
+        if not isinstance(self.scene, list | tuple) or not all(isinstance(box, Box) for box in self.scene):
+            raise ValueError(f"scene must be a list of metatron_envs.Box; got {self.scene!r}")
+        self.scene = tuple(self.scene)
+
+    def start_heading(self, episode: Episode) -> Array:
+        return self.xp.zeros(self.count)
+
+    def start(self, episode: Episode) -> Start:
+        return super().start(episode)._replace(memory={"fell": self.xp.zeros(self.count) > 0})
+
+    def score(self, step: Step, memory: Memory) -> Score:
+        xp, world = self.xp, step.world
+        memory["fell"] = memory["fell"] | world.fallen
+        targets, travel = (step.prompt.padded(stream, self.count, xp) for stream in ("world", "travel"))
+        shown = targets.mask[:, 0][..., [0, 0, 1]]
+        miss = ((targets.poses[:, 0, :, 0] - world.poses_w[:, 1:, 0]) * shown).reshape(self.count, -1)
+        velocity_h = to_complex(world.qvel) / direction(quat_heading(world.qpos[:, 3:7]))
+        velocity_miss = abs(velocity_h - to_complex(travel.planar_h)) * travel.mask[:, 0]
+        rewards = {
+            "targets": 0.35 / (1 + (miss * miss).sum(-1) / 0.3**2),
+            "velocity": 0.35 * xp.exp(-((velocity_miss / 0.6) ** 2)),
+            **balance_rewards(step),
+        }
+        return Score(rewards, terminated=world.fallen & self.end_on_fall, success=~memory["fell"])

@@ -1,0 +1,78 @@
+"""`PushTest`: a 100 ms shove on the torso while walking at 1 m/s."""
+
+from __future__ import annotations
+
+import math
+
+from metatron_envs.arrays import Array, Memory, namespace_of
+from metatron_envs.checks import check_choice, check_number
+from metatron_envs.episode import Episode
+from metatron_envs.geometry import direction, from_complex, to_complex
+from metatron_envs.skills import Skill, Steer, Waypoints
+from metatron_envs.tasks.base import Score, Start, Step, Task
+from metatron_envs.tasks.walking import walking_rewards
+
+SPEED, LEAST_SPEED = 1.0, 0.7
+PUSH_SECONDS = 0.1
+DIRECTIONS = 8
+_SKILLS = {"steps": Steer, "waypoints": Waypoints}
+
+
+def pulse(force: Array, steps_since: Array, control_dt: float) -> Array:
+    """(N, 3): the complex planar `force` during the 100 ms from its start, and else zero."""
+    xp = namespace_of(force)
+    acting = force * ((steps_since >= 0) & (steps_since < round(PUSH_SECONDS / control_dt)))
+    return xp.stack([acting.real, acting.imag, xp.zeros(len(force))], -1)
+
+
+
+class PushTest(Task):
+    seconds = 8.0
+
+    def __init__(self, force: float = 400.0, prompt: str = "steps") -> None:
+        check_number("force", force, 0)
+        check_choice("prompt", prompt, _SKILLS)
+        self.newtons, self.prompt = float(force), prompt
+
+    def skill(self) -> Skill:
+        return _SKILLS[self.prompt]()
+
+    def start(self, episode: Episode) -> Start:
+        xp, start, facing = self.xp, super().start(episode), self.start_heading(episode)
+        bearing = xp.floor(episode.spread() * DIRECTIONS) * (math.tau / DIRECTIONS)
+        start.memory.update(
+            facing=facing,
+            ahead=direction(facing),
+            bearing=bearing,
+            push_w=self.newtons * direction(facing + bearing),
+            push_step=xp.integers((2 + episode.uniform("push time", 1)[:, 0]) / self.robot.control_dt + 0.5),
+            progress=xp.zeros(self.count),
+            speed_before=xp.zeros(self.count),
+            speed_after=xp.zeros(self.count),
+            fell=xp.zeros(self.count) > 0,
+        )
+        return start
+
+    def inputs(self, episode: Episode, memory: Memory) -> dict[str, Array]:
+        return {"velocity_w": from_complex(SPEED * memory["ahead"]), "facing": memory["facing"]}
+
+    def force(self, episode: Episode, memory: Memory) -> Array:
+        return pulse(memory["push_w"], episode.step - memory["push_step"], self.robot.control_dt)
+
+    def score(self, step: Step, memory: Memory) -> Score:
+        world, now, second = step.world, step.episode.step, round(1 / self.robot.control_dt)
+        progress = (to_complex(world.qpos) / memory["ahead"]).real
+        gained, until_push = progress - memory["progress"], memory["push_step"] - now
+        before = memory["speed_before"] + gained * ((until_push >= 0) & (until_push < second))
+        after = memory["speed_after"] + gained / 2 * (now > (self.seconds - 2) * second)
+        memory.update(progress=progress, speed_before=before, speed_after=after, fell=world.fallen | world.diverged)
+        success = ~world.fallen & (before >= LEAST_SPEED) & (after >= LEAST_SPEED)
+        return Score(walking_rewards(step, SPEED * memory["ahead"], memory["facing"]), world.fallen, success)
+
+    def metrics(self, memory: Memory) -> dict[str, Array]:
+        return {
+            "no_fall": ~memory["fell"],
+            "speed_before": memory["speed_before"],
+            "speed_after": self.xp.where(memory["fell"], math.nan, memory["speed_after"]),
+            "push_bearing_deg": self.xp.integers(memory["bearing"] * (180 / math.pi) + 0.5),
+        }

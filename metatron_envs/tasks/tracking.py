@@ -1,0 +1,158 @@
+"""`Tracking`: follow a reference motion."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+
+from metatron_envs.arrays import Array, Constant, Memory, Namespace
+from metatron_envs.checks import check_flag, check_number
+from metatron_envs.episode import Episode
+from metatron_envs.geometry import direction, from_complex, norm, to_complex
+from metatron_envs.motions.library import MotionLibrary, MotionSource
+from metatron_envs.robots import Robot
+from metatron_envs.sensing.body import BodyState
+from metatron_envs.skills import Skill
+from metatron_envs.skills.leash import leash_pull
+from metatron_envs.skills.reference import DenseTargets
+from metatron_envs.tasks.base import Score, Start, Step, Task
+from metatron_envs.tasks.push_test import pulse
+from metatron_envs.tasks.tracking_errors import BODY_LIMIT, TrackingErrors
+
+LOOK_AHEAD = (1, 8, 20)
+"""Steps ahead at which `reference_poses_h` shows the reference."""
+RESIDUAL_LEAD = 0.05
+"""Seconds of reference joint velocity in the centre of a residual action, to offset the motors' damping."""
+PUSH_GRACE = 1.5
+_PUSH_PERIOD = 3.0
+_START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
+
+
+@dataclasses.dataclass
+class Tracking(Task):
+    """The defaults are the scoring protocol; the options from `mirror` on are for training."""
+
+    motions: MotionSource = None
+    """A folder of clips, a clip file, a list of those or of `Clip`s. None: the built-in motions."""
+    mirror: bool = False
+    shortest: float = 2.0
+    """Seconds of clip that must be left at a start."""
+    body_limit: float = BODY_LIMIT
+    leash: bool = False
+    """Drag the reference along, so that it is never more than 20 cm away."""
+    start_noise: bool = False
+    push: float = 0.0
+    """The strongest of the random 100 ms pushes that come about every 3 s, in newtons."""
+
+    def __post_init__(self) -> None:
+        check_number("shortest", self.shortest, 0.02)
+        check_number("body_limit", self.body_limit, 0.01)
+        check_number("push", self.push, 0)
+        for flag in ("mirror", "leash", "start_noise"):
+            check_flag(flag, getattr(self, flag))
+
+    def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
+        super().setup(robot, count, xp)
+        self.library = MotionLibrary.open(self.motions, robot, self.mirror)
+        self.tables = self.library.tables.on(xp)
+        self._errors = TrackingErrors(robot, self.body_limit, xp)
+        self._nominal = xp.floats(robot.default_joint_pos)
+        self._now_and_ahead = xp.integers((0, *LOOK_AHEAD))
+        self.weight_starts(np.ones(self.library.frame_count))
+
+    def weight_starts(self, weights: np.ndarray) -> None:
+        """Make each frame of the library a start in proportion to its weight."""
+        tables = self.library.tables
+        left = tables.last_frame - np.arange(self.library.frame_count)
+        allowed = left >= round(self.shortest / self.robot.control_dt)
+        if not allowed.any():
+            raise ValueError(f"motions has no clip of at least {self.shortest:g} s; lower shortest= to use them")
+        cumulative = np.cumsum(weights[allowed], dtype=float)
+        self._start_frames = self.xp.integers(np.flatnonzero(allowed))
+        self._start_cdf = self.xp.floats(cumulative / cumulative[-1])
+
+    def skill(self) -> Skill:
+        return DenseTargets(self.tables, self.count, self.robot.control_dt, self.xp)
+
+    def start(self, episode: Episode) -> Start:
+        xp, tables = self.xp, self.tables
+        frame = self._start_frames[xp.searchsorted(self._start_cdf, episode.spread())]
+        qpos, qvel = tables.qpos[frame], tables.qvel[frame]
+        if self.start_noise:
+            qpos[:, 7:] += 0.05 * episode.signed("start joints", self.robot.joint_count)
+            qvel[:, :6] += _START_KICK[xp] * episode.signed("start kick", 6)
+        memory = {
+            "frame": frame,
+            "last_frame": tables.last_frame[frame],
+            "offset_w": xp.zeros(self.count, 3),
+            "since_push": xp.zeros(self.count) + math.inf,
+            # Root-relative error, world error, steps.
+            "totals": xp.zeros(self.count, 3),
+        }
+        return Start(qpos, qvel, memory)
+
+    def inputs(self, episode: Episode, memory: Memory) -> dict[str, Array]:
+        return {key: memory[key] for key in ("frame", "last_frame", "offset_w")}
+
+    def action_centre(self, memory: Memory) -> Array:
+        following = self.xp.minimum(memory["frame"] + 1, memory["last_frame"])
+        return self.tables.qpos[following, 7:] + RESIDUAL_LEAD * self.tables.qvel[following, 6:]
+
+    def force(self, episode: Episode, memory: Memory) -> Array | None:
+        if not self.push:
+            return None
+        xp, dt = self.xp, self.robot.control_dt
+        period = round(_PUSH_PERIOD / dt)
+        draws = episode.uniform("push", 3, episode.step // period)
+        steps_since = episode.step % period - xp.integers(period * (0.15 + 0.35 * draws[:, 0]))
+        memory["since_push"] = xp.where(steps_since == 0, 0.0, memory["since_push"] + dt)
+        return pulse(self.push * xp.sqrt(draws[:, 1]) * direction(math.tau * draws[:, 2]), steps_since, dt)
+
+    def score(self, step: Step, memory: Memory) -> Score:
+        xp, tables, world, offset_w = self.xp, self.tables, step.world, memory["offset_w"]
+        frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
+        qpos = tables.qpos[frame]
+        if self.leash:
+            offset_w = memory["offset_w"] = self._leashed(offset_w, qpos, world.qpos)
+        rewards, toppled, strayed = self._errors(step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w)
+        failed = xp.where(memory["since_push"] < PUSH_GRACE, toppled, strayed) if self.push else strayed
+
+        gap = world.body_pos_w - tables.body_pos_w[frame]
+        relative, absolute = norm(gap - gap[:, :1]).sum(-1), norm(gap - offset_w[:, None]).sum(-1)
+        memory["totals"] = memory["totals"] + xp.stack([relative, absolute, xp.ones_like(relative)], -1)
+        return Score(rewards, terminated=failed, success=~failed, truncated=frame == memory["last_frame"])
+
+    def _leashed(self, offset_w: Array, reference_w: Array, body_w: Array) -> Array:
+        moved = offset_w + 0
+        moved[:, :2] += from_complex(leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w)))
+        return moved
+
+    def metrics(self, memory: Memory) -> dict[str, Array]:
+        totals = memory["totals"]
+        per_body = 1000 / (totals[:, 2].clip(1.0, None) * len(self.robot.body_names))
+        return {
+            "mpjpe_mm": totals[:, 0] * per_body,
+            "world_mpjpe_mm": totals[:, 1] * per_body,
+            "clip": self.tables.clip[memory["frame"]],
+        }
+
+    def group_name(self, metric: str, value: int) -> str:
+        return self.library.clips[value].category
+
+    def observe(self, body: BodyState, memory: Memory) -> dict[str, Array]:
+        xp, tables, count = self.xp, self.tables, self.count
+        frames = xp.minimum(memory["frame"][:, None] + self._now_and_ahead, memory["last_frame"][:, None])
+        following, poses = frames[:, 1], tables.poses_w[frames]
+        # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
+        offset_w = self._leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
+        gap = poses[:, 1:] - body.poses_w[:, None]
+        gap[..., 0, :] += offset_w[:, None, None]
+        qvel = tables.qvel[following]
+        return {
+            "reference_joint_pos": tables.qpos[following, 7:] - self._nominal,
+            "reference_joint_vel": qvel[:, 6:],
+            "reference_poses_h": (gap.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
+            "reference_motion": xp.concat([body.to_heading(qvel[:, :3]), qvel[:, 3:6], poses[:, 1, :, 0, 2]], 1),
+        }
