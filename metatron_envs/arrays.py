@@ -60,9 +60,6 @@ class Namespace:
         return self.where(mask.reshape((-1,) + (1,) * (chosen.ndim - 1)), chosen, other)
 
     def select_memory(self, mask: Array, chosen: Memory, other: Memory) -> Memory:
-        """`select` for each entry. `chosen` is a new episode's memory, and must declare them all."""
-        if undeclared := other.keys() - chosen.keys():
-            raise KeyError(f"Memory entries {sorted(undeclared)} need a first value from start()")
         return {key: self.select(mask, value, other.get(key, value)) for key, value in chosen.items()}
 
 

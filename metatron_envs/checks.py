@@ -7,7 +7,7 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
-from metatron_envs.arrays import Array, Namespace
+from metatron_envs.arrays import Array, Memory, Namespace
 
 
 def check_choice(name: str, value: Any, valid: Collection[Any]) -> None:
@@ -27,6 +27,14 @@ def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> No
 
 def check_flag(name: str, value: Any) -> None:
     check_choice(name, value, (True, False))
+
+
+def check_declared(owner: object, memory: Memory, declared: int) -> None:
+    """An entry that `start` did not make could not be reset for one body alone."""
+    if len(memory) > declared:
+        raise ValueError(
+            f"{type(owner).__name__}.start() must give a first value for {list(memory)[declared:]}"
+        )
 
 
 def batched(xp: Namespace, name: str, value: Any, shape: tuple[int, ...]) -> Array:

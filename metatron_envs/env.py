@@ -41,7 +41,13 @@ class MetatronEnv(SimulationInterface, gym.Env):
         if self.render_mode == "human":
             self.render()
         info = _plain({**step.info, **step.step_info, **step.last_info})
-        return _first(step.observation), step.reward.item(), step.terminated.item(), step.truncated.item(), info
+        return (
+            _first(step.observation),
+            step.reward.item(),
+            step.terminated.item(),
+            step.truncated.item(),
+            info,
+        )
 
     def set_state(self, qpos: Any, qvel: Any) -> Keyed:
         """Move the robot within its episode, and return the new observation."""

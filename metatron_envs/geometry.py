@@ -6,6 +6,7 @@ with a rotation matrix moves all nine numbers to another frame. Planar vectors m
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -26,7 +27,9 @@ def _hamilton_table() -> np.ndarray:
 _HAMILTON = _hamilton_table()
 _PRODUCT = Constant(_HAMILTON.reshape(16, 4))
 # Axis v of the rotation q is q v q*, which is quadratic in q.
-_AXES = Constant(np.einsum("avm,mbc,b->abvc", _HAMILTON, _HAMILTON, [1, -1, -1, -1])[:, :, 1:, 1:].reshape(16, 9))
+_AXES = Constant(
+    np.einsum("avm,mbc,b->abvc", _HAMILTON, _HAMILTON, [1, -1, -1, -1])[:, :, 1:, 1:].reshape(16, 9)
+)
 
 
 def _pairs(a: Array, b: Array) -> Array:
@@ -87,12 +90,23 @@ def upright_pose(position: Array, height: Array, heading: Array) -> Array:
     return pose
 
 
+@functools.cache
+def _position_columns(poses: int) -> Constant:
+    return Constant(np.tile(np.eye(3, 9), poses))
+
+
+def translated(poses: Array, shift: Array) -> Array:
+    """(N, ..., 3, 3) poses, each row of the batch moved by its (N, 3) shift."""
+    xp, rows = namespace_of(poses), poses.reshape(len(poses), -1)
+    return (rows + xp.linear(shift, _position_columns(rows.shape[1] // 9)[xp])).reshape(poses.shape)
+
+
 def to_complex(vector: Array) -> Array:
     return vector[..., 0] + 1j * vector[..., 1]
 
 
 def from_complex(planar: Array) -> Array:
-    return namespace_of(planar).stack([planar.real, planar.imag], -1)
+    return namespace_of(planar).concat([planar.real[..., None], planar.imag[..., None]], -1)
 
 
 def direction(angle: Array) -> Array:
@@ -105,4 +119,6 @@ def wrap_angle(angle: Array) -> Array:
 
 
 def norm(vector: Array) -> Array:
-    return namespace_of(vector).sqrt((vector * vector).sum(-1))
+    xp = namespace_of(vector)
+    # Several times faster than NumPy's sum over a short axis.
+    return xp.sqrt(xp.einsum("...i,...i->...", vector, vector))

@@ -38,10 +38,14 @@ class SimulationInterface:
         self._started = False
 
     def _spaces(self) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
-        keys = [(key, _key_space(key, rows.shape[1])) for key, rows in self.simulation.first_observation.items()]
+        keys = [
+            (key, _key_space(key, rows.shape[1])) for key, rows in self.simulation.first_observation.items()
+        ]
         return gym.spaces.Dict(keys), gym.spaces.Box(-1, 1, (self.robot.joint_count,), np.float32)
 
-    def _reset(self, mask: Array, seeds: list[int | None], options: dict[str, Any] | None) -> tuple[Keyed, Keyed]:
+    def _reset(
+        self, mask: Array, seeds: list[int | None], options: dict[str, Any] | None
+    ) -> tuple[Keyed, Keyed]:
         for name in options or ():
             check_choice("reset option", name, self._reset_options)
         for seed in seeds:

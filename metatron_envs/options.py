@@ -49,7 +49,9 @@ class Options:
         if not isinstance(self.randomize, Randomization):
             check_flag("randomize", self.randomize)
         if self.randomize and self.action_delay:
-            raise ValueError("action_delay is a fixed delay; with randomize=, use Randomization(delay=(low, high))")
+            raise ValueError(
+                "action_delay is a fixed delay; with randomize=, use Randomization(delay=(low, high))"
+            )
         if self.threads is not None:
             check_integer("threads", self.threads, 1)
         if np.shape(self.render_size) != (2,):

@@ -8,6 +8,7 @@ import numpy as np
 
 from metatron_envs.actions import ActionPath
 from metatron_envs.arrays import Array, Memory, namespace
+from metatron_envs.checks import check_declared
 from metatron_envs.episode import Episode
 from metatron_envs.options import Options
 from metatron_envs.physics.model import FLOOR_FRICTION, Stage
@@ -55,7 +56,7 @@ class Simulation:
             sampling=options.sampling,
         )
         self._noise = SensorNoise(robot, xp) if options.sensor_noise else None
-        self._last_step = round(task.seconds / robot.control_dt)
+        self.last_step = round(task.seconds / robot.control_dt)
         self.everyone = xp.zeros(count) == 0
 
         self.memory: Memory = {}
@@ -83,7 +84,7 @@ class Simulation:
 
     def step(self, action: Array, restart: Array | None = None) -> Transition:
         """Apply a checked action. Bodies in the `restart` mask start their next episode instead."""
-        xp, task, memory = self.xp, self.task, self.memory
+        xp, task, memory, declared = self.xp, self.task, self.memory, len(self.memory)
         centre = task.action_centre(memory) if self.options.action_mode == "residual" else None
         targets = self.actions.targets(action, self._targets, centre)
         self.force_w = task.force(self.episode, memory)
@@ -96,7 +97,8 @@ class Simulation:
         change = self.actions.change_in_scales(targets, self._targets)
         self._targets = targets
         score = task.score(Step(world, self.episode, change, self.observer.prompt), memory)
-        terminated, truncated = score.terminated | world.diverged, self.episode.step >= self._last_step
+        check_declared(task, memory, declared)
+        terminated, truncated = score.terminated | world.diverged, self.episode.step >= self.last_step
         if score.truncated is not None:
             truncated = truncated | score.truncated
         void = world.diverged
@@ -148,5 +150,7 @@ class Simulation:
             clean = {**senses.observe(body, last_action), **self.task.observe(body, self.memory)}
             observation.update({f"true_{key}": value for key, value in clean.items()})
             push_h = xp.zeros(self.count, 3) if self.force_w is None else body.to_heading(self.force_w)
-            observation["true_conditions"] = xp.concat([xp.floats(self.world.foot_contact), push_h, self._conditions], 1)
+            observation["true_conditions"] = xp.concat(
+                [xp.floats(self.world.foot_contact), push_h, self._conditions], 1
+            )
         return observation, self.task.info(observation, self.memory)

@@ -42,7 +42,9 @@ class MetatronVectorEnv(SimulationInterface, VectorEnv):
         **options: Any,
     ) -> None:
         check_integer("num_envs", num_envs, 1)
-        check_choice("autoreset_mode", autoreset_mode, [*AutoresetMode, *(mode.value for mode in AutoresetMode)])
+        check_choice(
+            "autoreset_mode", autoreset_mode, [*AutoresetMode, *(mode.value for mode in AutoresetMode)]
+        )
         self._open(task, robot, num_envs, options)
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
@@ -78,7 +80,9 @@ class MetatronVectorEnv(SimulationInterface, VectorEnv):
             return self.simulation.everyone
         mask = self.simulation.xp.numpy(mask)
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise ValueError(f"reset_mask must be {self.num_envs} booleans; got {mask.dtype} of shape {mask.shape}")
+            raise ValueError(
+                f"reset_mask must be {self.num_envs} booleans; got {mask.dtype} of shape {mask.shape}"
+            )
         if not self._started and not mask.all():
             raise gym.error.ResetNeeded("The first reset() must reset every environment")
         return self.simulation.xp.asarray(mask)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import zipfile
 import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +53,9 @@ class Clip:
         if qpos.ndim != 2 or qpos.shape[1] != width or len(qpos) < 2:
             raise MotionError(f"{self.name}: qpos must have shape (2 or more, {width}); got {qpos.shape}")
         if not np.isfinite(qpos).all():
-            raise MotionError(f"{self.name}: NaN or infinity in frame {np.argwhere(~np.isfinite(qpos))[0, 0]}")
+            raise MotionError(
+                f"{self.name}: NaN or infinity in frame {np.argwhere(~np.isfinite(qpos))[0, 0]}"
+            )
         quat = qpos[:, 3:7]
         length = np.linalg.norm(quat, axis=1)
         if (wrong := np.abs(length - 1) > 0.1).any():
@@ -72,7 +76,9 @@ class Clip:
     def qvel(self) -> np.ndarray:
         """(T, 6 + joints) by central differences, in MuJoCo's frames."""
         rate = np.gradient(self.qpos, axis=0) * np.float32(self.fps)
-        spin_b = 2 * quat_multiply(self.qpos[:, 3:7] * np.float32([1, -1, -1, -1]), rate[:, 3:7])[:, 1:]
+        spin_b = (
+            2 * quat_multiply(self.qpos[:, 3:7] * np.array([1, -1, -1, -1], np.float32), rate[:, 3:7])[:, 1:]
+        )
         return np.hstack([rate[:, :3], spin_b, rate[:, 7:]])
 
     def at_rate(self, fps: float) -> Clip:
@@ -114,20 +120,50 @@ class Clip:
 
     @staticmethod
     def load(path: str | Path) -> Clip:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
-                    raise ValueError(f"it unpacks to more than {LARGEST_FILE >> 20} MiB")
-            with np.load(path, allow_pickle=False) as arrays:
-                metadata, qpos = json.loads(str(arrays["metadata"])), arrays["qpos"]
+        with open_arrays(
+            path, "a usable Metatron clip (`metatron motions import` converts other formats)"
+        ) as arrays:
+            metadata = json.loads(str(arrays["metadata"]))
             if metadata["version"] > FORMAT_VERSION:
                 raise ValueError(f"its format version is {metadata['version']}; upgrade metatron to read it")
-            clip = Clip(qpos, metadata["fps"], metadata["name"], metadata["category"], metadata["robot"])
+            try:
+                clip = Clip(
+                    arrays["qpos"], metadata["fps"], metadata["name"], metadata["category"], metadata["robot"]
+                )
+            except MotionError as error:
+                raise MotionError(f"{path}: {error}") from None
             if tuple(metadata["joints"]) != clip.robot.joint_names:
                 raise ValueError(f"its joints are not those of the {clip.robot_name}, in order")
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, MemoryError) as error:
-            raise MotionError(f"{path} is not a usable Metatron clip: {error}") from error
         return clip
+
+
+def check_unpacked_size(archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
+        raise ValueError(f"it unpacks to more than the limit of {LARGEST_FILE >> 20} MiB")
+
+
+@contextlib.contextmanager
+def open_arrays(path: str | Path, expected: str) -> Iterator[Mapping[str, np.ndarray]]:
+    """An npz file's arrays, never its pickles. An error in the block is reported as the file's fault."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(archive)
+        with np.load(path, allow_pickle=False) as arrays:
+            yield arrays
+    except MotionError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        NotImplementedError,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        MemoryError,
+    ) as error:
+        raise MotionError(f"{path} is not {expected}: {error}") from error
 
 
 def key_frames(poses_w: np.ndarray, lowest_point: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:

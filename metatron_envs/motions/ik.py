@@ -34,10 +34,12 @@ def solve_path(
     start = np.concatenate([root.position[0], root.quat[0], standing_qpos(robot)[7:]])
     configuration = mink.Configuration(model, start)
     tasks = {
-        link: mink.FrameTask(link, "body", path.position_cost, path.rotation_cost) for link, path in paths.items()
+        link: mink.FrameTask(link, "body", path.position_cost, path.rotation_cost)
+        for link, path in paths.items()
     }
     poses = {
-        link: np.hstack([root.quat if path.quat is None else path.quat, path.position]) for link, path in paths.items()
+        link: np.hstack([root.quat if path.quat is None else path.quat, path.position])
+        for link, path in paths.items()
     }
     preference = mink.PostureTask(model, np.concatenate([np.zeros(6), posture_cost]))
     speeds = dict(zip(robot.joint_names, robot.per_joint("speed_limit") * 0.7, strict=True))
@@ -51,7 +53,9 @@ def solve_path(
             task.set_target(mink.SE3(poses[link][frame]))
         preference.set_target(np.concatenate([start[:7], posture[frame]]))
         for _ in range(_SETTLING_PASSES if frame == 0 else 1):
-            velocity = mink.solve_ik(configuration, [*tasks.values(), preference], 1 / fps, "daqp", 1e-2, limits=limits)
+            velocity = mink.solve_ik(
+                configuration, [*tasks.values(), preference], 1 / fps, "daqp", 1e-2, limits=limits
+            )
             configuration.integrate_inplace(velocity, 1 / fps)
         qpos[frame] = configuration.q
     return qpos

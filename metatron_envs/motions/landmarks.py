@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from metatron_envs.motions.clip import MotionError
-from metatron_envs.motions.skeleton import HumanMotion
+from metatron_envs.motions.source import Y_UP_TO_Z_UP, HumanMotion, Up
 
 LEG = ("hip", "knee", "ankle", "toe")
 ARM = ("shoulder", "elbow", "wrist")
@@ -50,24 +50,27 @@ def _find_limb(motion: HumanMotion, side: str, limb: tuple[str, ...]) -> list[in
 
 
 def find_landmarks(motion: HumanMotion) -> dict[str, np.ndarray]:
-    """(T, 2, 3) positions, left then right, for each name in `LEG` and `ARM`. Z is up; units are the file's."""
-    if len(motion.positions) < 2:
-        raise MotionError(f"a motion needs at least 2 frames; found {len(motion.positions)}")
+    """(T, 2, 3) positions, left then right, for each name in `LEG` and `ARM`, with Z up."""
     marks = {}
     for limb in (LEG, ARM):
         joints = np.transpose([_find_limb(motion, side, limb) for side in ("left", "right")])
         marks.update({name: motion.positions[:, pair] for name, pair in zip(limb, joints, strict=True)})
-    turn = _to_z_up(marks)
+    turn = Y_UP_TO_Z_UP if (motion.up or _find_up(marks)) == "y" else np.eye(3)
     return {name: points @ turn for name, points in marks.items()}
 
 
-def _to_z_up(marks: dict[str, np.ndarray]) -> np.ndarray:
-    """Files are Y up or Z up. A floor is flat, so the lowest joint barely moves along the true axis."""
-    points = np.concatenate(list(marks.values()), 1)
-    size = np.linalg.norm(marks["shoulder"] - marks["ankle"], axis=-1).max()
-    rise = (marks["shoulder"] - marks["ankle"]).mean(1)[:, 1:] / size
-    lowest = points[..., 1:].min(1) / size
-    # Standing up is the best evidence; for a body that only lies, so is a floor near zero.
-    evidence = np.median(rise, 0) + rise.max(0) - 4 * lowest.std(0) - 2 * np.abs(np.median(lowest, 0)).clip(0, 1)
-    y_up = np.array([[0, 1, 0], [0, 0, 1], [1, 0, 0]], float)
-    return y_up if evidence[0] >= evidence[1] else np.eye(3)
+def _find_up(marks: dict[str, np.ndarray]) -> Up:
+    """The axis along which the body stands, unless the floor's place shows that it is lying down."""
+    rise = (marks["shoulder"] - marks["ankle"]).mean(1)
+    size = np.linalg.norm(rise, axis=-1).max() + 1e-9
+    lowest = np.concatenate(list(marks.values()), 1).min(1) / size
+    _, y_floor, z_floor = (np.percentile(lowest, 5, axis=0) > -0.07) & (np.median(lowest, 0) < 0.15)
+    _, y_rise, z_rise = np.percentile(rise, 90, axis=0) / size
+    standing: Up = "y" if y_rise > z_rise else "z"
+    other_floor = z_floor if standing == "y" else y_floor
+    # Y is up in most files, so it gets the benefit of the doubt.
+    if y_floor and (standing == "y" or not z_floor or z_rise < 0.5):
+        return "y"
+    if other_floor:
+        raise MotionError("the body may be standing or lying, as Y or Z is up; pass --up y or --up z")
+    return standing

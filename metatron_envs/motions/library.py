@@ -49,7 +49,9 @@ class MotionLibrary:
             raise MotionError("A motion library needs at least one clip")
         for clip in clips:
             if clip.robot_name != robot.name:
-                raise MotionError(f"{clip.name} is a motion of the {clip.robot_name}, not of the {robot.name}")
+                raise MotionError(
+                    f"{clip.name} is a motion of the {clip.robot_name}, not of the {robot.name}"
+                )
         self.robot = robot
         self.clips = [clip.at_rate(1 / robot.control_dt) for clip in clips]
         self.frame_count = sum(len(clip.qpos) for clip in self.clips)
@@ -64,8 +66,12 @@ class MotionLibrary:
     @functools.cached_property
     def tables(self) -> MotionTables:
         ends = np.cumsum([len(clip.qpos) for clip in self.clips]) - 1
-        parts = [_tables(clip, index, end) for index, (clip, end) in enumerate(zip(self.clips, ends, strict=True))]
-        return MotionTables(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = [
+            _tables(clip, index, end) for index, (clip, end) in enumerate(zip(self.clips, ends, strict=True))
+        ]
+        return MotionTables(
+            *(np.ascontiguousarray(np.concatenate(table)) for table in zip(*parts, strict=True))
+        )
 
 
 def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
@@ -84,7 +90,9 @@ def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
         raise FileNotFoundError(f"motions: no such file or folder: {path}")
     files = sorted(path.rglob("[!.]*.npz")) if path.is_dir() else [path]
     if not files:
-        raise MotionError(f"{path} holds no clips (.npz). Convert motion capture with `metatron motions import`")
+        raise MotionError(
+            f"{path} holds no clips (.npz). Convert motion capture with `metatron motions import`"
+        )
     return [Clip.load(file) for file in files]
 
 
@@ -102,7 +110,9 @@ def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
         canonical=canonical,
         key_velocity_h=key_velocity_h,
         torso_direction_w=from_complex(direction(pose_heading(poses_w[:, 1]))),
-        travel_w=((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(np.float32),
+        travel_w=((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(
+            np.float32
+        ),
         clip=np.full(len(frames), index),
         last_frame=np.full(len(frames), last_frame),
     )

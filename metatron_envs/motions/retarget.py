@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from metatron_envs.motions.clip import MotionError, resample
 from metatron_envs.motions.ik import LinkPath, solve_path
 from metatron_envs.motions.landmarks import find_landmarks
-from metatron_envs.motions.skeleton import HumanMotion
+from metatron_envs.motions.source import HumanMotion
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import hull_spheres, pose_robot
 
@@ -63,19 +63,26 @@ def retarget(motion: HumanMotion, robot: Robot) -> np.ndarray:
         robot.links["torso"]: LinkPath(torso_position, 0.0, _quat(torso), 2.0),
     }
     for index, side in enumerate(_SIDES):
-        paths[robot.links[f"{side}_foot"]] = LinkPath(feet[:, index], 20.0, _quat(foot_rotation[:, index]), 2.5)
+        paths[robot.links[f"{side}_foot"]] = LinkPath(
+            feet[:, index], 20.0, _quat(foot_rotation[:, index]), 2.5
+        )
         knee = marks["knee"][:, index] - floor * _UP + pelvis[..., 1] * _OUTWARD[index] * _FOOT_ROOM
         paths[f"{side}_knee_link"] = LinkPath(knee, 1.0)
         chain = [link[f"{side}_{name}_link"] for name in ("shoulder_roll", "elbow", "wrist_yaw")]
         point = torso_position + torso @ (chain[0] - link["torso_link"])
-        for number, (start, end, target) in enumerate((("shoulder", "elbow", "elbow"), ("elbow", "wrist", "wrist_yaw"))):
+        for number, (start, end, target) in enumerate(
+            (("shoulder", "elbow", "elbow"), ("elbow", "wrist", "wrist_yaw"))
+        ):
             along = _unit(marks[end][:, index] - marks[start][:, index])
             hanging = (-np.vecdot(along, trunk)).clip(0)[:, None]
             along = _unit(along + torso[..., 1] * _OUTWARD[index] * _ARM_ROOM * hanging)
             point = point + along * np.linalg.norm(chain[number + 1] - chain[number])
             paths[f"{side}_{target}_link"] = LinkPath(point, 3.0)
 
-    cost = [next((cost for part, cost in _POSTURE_COST.items() if part in name), 0.08) for name in robot.joint_names]
+    cost = [
+        next((cost for part, cost in _POSTURE_COST.items() if part in name), 0.08)
+        for name in robot.joint_names
+    ]
     qpos = solve_path(robot, paths, np.tile(robot.default_joint_pos, (len(hips), 1)), np.array(cost), fps)
     qpos[:, :2] -= qpos[0, :2]
     # Lifts the body over anything that the feet's path did not foresee, such as knees on the floor.
@@ -84,7 +91,9 @@ def retarget(motion: HumanMotion, robot: Robot) -> np.ndarray:
     return qpos
 
 
-def _prepared(marks: dict[str, np.ndarray], leg_length: float, fps: float, new_fps: float) -> dict[str, np.ndarray]:
+def _prepared(
+    marks: dict[str, np.ndarray], leg_length: float, fps: float, new_fps: float
+) -> dict[str, np.ndarray]:
     """Landmarks at the robot's size and rate, without glitches and jitter."""
     human_leg = _length(marks["hip"], marks["knee"]) + _length(marks["knee"], marks["ankle"])
     if not human_leg > 0 or _length(*marks["hip"].swapaxes(0, 1)) == 0:
@@ -104,9 +113,11 @@ def _prepared(marks: dict[str, np.ndarray], leg_length: float, fps: float, new_f
 
 
 def _feet(marks: dict[str, np.ndarray], robot: Robot, fps: float) -> tuple[np.ndarray, np.ndarray, float]:
-    """The robot's (T, 2, 3) ankle positions and (T, 2, 3, 3) foot rotations, and the source's floor height."""
+    """The robot's (T, 2, 3) ankle positions and (T, 2, 3, 3) foot rotations, and the source's floor."""
     ankle, toe = marks["ankle"], marks["toe"]
-    toe_speed, ankle_speed = (np.linalg.norm(np.gradient(point, axis=0), axis=-1) * fps for point in (toe, ankle))
+    toe_speed, ankle_speed = (
+        np.linalg.norm(np.gradient(point, axis=0), axis=-1) * fps for point in (toe, ankle)
+    )
     # Each foot's slowest, lowest frames show how its joints sit when it stands flat.
     unrest = ankle_speed + toe_speed + 10 * ankle[..., 2]
     flat = unrest <= np.percentile(unrest, 15, axis=0)
@@ -118,12 +129,16 @@ def _feet(marks: dict[str, np.ndarray], robot: Robot, fps: float) -> tuple[np.nd
     rest_pitch = np.arcsin(-at_rest(pointing[..., 2])).clip(0, 0.7)[:, None]
     left = _unit(np.cross(marks["knee"] - ankle, pointing))
     clearance = np.minimum(ankle[..., 2] - at_rest(ankle[..., 2]), toe[..., 2] - at_rest(toe[..., 2]))
-    left[..., 2] *= (clearance / 0.15 - 0.5).clip(0, 1)  # Near the floor, the sole is level from side to side.
+    left[..., 2] *= (clearance / 0.15 - 0.5).clip(
+        0, 1
+    )  # Near the floor, the sole is level from side to side.
     left = _unit(left)
     forward = pointing * np.cos(rest_pitch) + np.cross(pointing, left) * np.sin(rest_pitch)
     rotation = _frame(np.cross(forward, left), left)
 
-    planted = (1.5 - np.minimum(toe_speed, ankle_speed) / 0.4).clip(0, 1) * (2.5 - clearance / 0.02).clip(0, 1)
+    planted = (1.5 - np.minimum(toe_speed, ankle_speed) / 0.4).clip(0, 1) * (2.5 - clearance / 0.02).clip(
+        0, 1
+    )
     clearance = gaussian_filter1d(clearance.clip(0) * (1 - planted), 1.0, axis=0, mode="nearest")
     body, corners, _ = hull_spheres(robot)
     sole = corners[body == robot.body_names.index(robot.links["left_foot"])]

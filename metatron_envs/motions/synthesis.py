@@ -24,12 +24,18 @@ def _commands(rng: np.random.Generator, frames: int, fps: float) -> tuple[np.nda
         along, across = rng.uniform(-0.75, 1.65), rng.uniform(-0.6, 0.6)
         local = rng.choice([0, rng.uniform(0.6, 1.4), along + 1j * across], p=[0.2, 0.25, 0.55])
         turn = rng.choice(["none", "arc", "sharp"], p=[0.3, 0.15, 0.55])
-        headings = heading + {
-            "none": np.zeros(length),
-            "arc": rng.uniform(-1.2, 1.2) * np.arange(length) / fps,
-            "sharp": np.full(length, rng.uniform(-np.pi, np.pi)),
-        }[turn]
-        facing[frame : frame + length], velocity[frame : frame + length] = headings, local * direction(headings)
+        headings = (
+            heading
+            + {
+                "none": np.zeros(length),
+                "arc": rng.uniform(-1.2, 1.2) * np.arange(length) / fps,
+                "sharp": np.full(length, rng.uniform(-np.pi, np.pi)),
+            }[turn]
+        )
+        facing[frame : frame + length], velocity[frame : frame + length] = (
+            headings,
+            local * direction(headings),
+        )
         frame, heading = frame + length, headings[-1]
     return velocity, facing
 
@@ -41,14 +47,14 @@ def synthesize_walk(robot: Robot, seed: int, seconds: float = 30.0) -> Clip:
     plan = gait.start(np.zeros(1, np.complex64), np.zeros(1, np.float32))
     steps = []
     for frame in range(len(facing)):
-        intent = gait.intent(plan, velocity[frame : frame + 1], facing[frame : frame + 1])
-        trunk, feet = gait.poses(plan, intent, np.zeros(1, np.float32))
-        steps.append(np.concatenate([trunk[0], feet[0, 0]]))
-        plan = gait.advance(plan, intent, robot.control_dt)
+        plan, now = gait.step(plan, velocity[frame, None], facing[frame, None], robot.control_dt, np.zeros(1))
+        steps.append(now[0, 0])
     poses = np.array(steps, float)
     poses[:, :, 0, 2] += standing_poses(robot)[[0, 4, 5], 0, 2]
     paths = {
-        robot.links[body]: LinkPath(poses[:, index, 0], cost, heading_quat(pose_heading(poses[:, index])), 3.0)
+        robot.links[body]: LinkPath(
+            poses[:, index, 0], cost, heading_quat(pose_heading(poses[:, index])), 3.0
+        )
         for index, (body, cost) in enumerate([("pelvis", 15.0), ("left_foot", 10.0), ("right_foot", 10.0)])
     }
 

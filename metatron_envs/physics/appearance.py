@@ -23,6 +23,7 @@ def visual_model(stage: Stage, size: tuple[int, int], meshes: str | Path | None)
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.35,) * 3, (0.35,) * 3
     spec.visual.quality.shadowsize = 2048
     spec.stat.extent = 2.5
+    spec.visual.map.zfar = 30
     texture, builtin = mujoco.mjtTexture, mujoco.mjtBuiltin
     spec.add_texture(
         name="metatron_sky",

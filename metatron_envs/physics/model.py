@@ -34,7 +34,9 @@ class Stage:
 
     def spec(self) -> mujoco.MjSpec:
         """The whole world, with its visual shapes."""
-        spec = self.robot.spec() if self.robot_xml is None else _outside_spec(self.robot, Path(self.robot_xml))
+        spec = (
+            self.robot.spec() if self.robot_xml is None else _outside_spec(self.robot, Path(self.robot_xml))
+        )
         # The higher priority makes the world's friction the friction of the contact.
         surface = {"priority": 1, "friction": (FLOOR_FRICTION, 0.005, 0.0001), "condim": 3}
         spec.worldbody.add_geom(name=FLOOR, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), **surface)
@@ -57,7 +59,11 @@ class Stage:
         option.timestep = self.timestep
         option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
-        option.solver, option.iterations, option.tolerance = preset.solver, preset.iterations, preset.tolerance
+        option.solver, option.iterations, option.tolerance = (
+            preset.solver,
+            preset.iterations,
+            preset.tolerance,
+        )
         # One robot is one island, and the midphase only pays off for bodies with many shapes.
         option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
         self._add_motors(spec)
@@ -81,7 +87,7 @@ class Stage:
             actuator.set_to_position(kp=motor.kp, kv=motor.kd)
 
     def _add_sensors(self, spec: mujoco.MjSpec) -> None:
-        """`sensordata`: floor contacts of the left foot, the right foot and the whole body; the accelerometer."""
+        """`sensordata`: floor contacts of each foot and of the whole body; the accelerometer."""
         links, kind = self.robot.links, mujoco.mjtObj
         found, no_reduction, one_slot = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1
         for body in ("left_foot", "right_foot", "pelvis"):

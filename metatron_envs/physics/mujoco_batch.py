@@ -62,7 +62,14 @@ class MujocoBatch:
         qpos, qvel, xpos, xmat, force, sensors = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
         xpos, xmat, posed = xpos.reshape(-1, 3), xmat.reshape(-1, 3, 3), bodies[robot.posed_body_indices]
         poses = np.stack([xpos[posed], xmat[posed, :, 0], xmat[posed, :, 2]], 1)
-        picks = [qpos[self.qpos_index], qvel[self._qvel_index], poses.ravel(), xpos[bodies].ravel(), force, sensors]
+        picks = [
+            qpos[self.qpos_index],
+            qvel[self._qvel_index],
+            poses.ravel(),
+            xpos[bodies].ravel(),
+            force,
+            sensors,
+        ]
         self._picks = np.concatenate(picks)
         ends = np.cumsum([len(pick) for pick in picks]).tolist()
         self._parts = [np.s_[:, end - len(pick) : end] for pick, end in zip(picks, ends, strict=True)]

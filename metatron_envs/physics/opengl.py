@@ -19,7 +19,7 @@ _ADVICE = (
 _HEADLESS = {"EGL_nvidia": "egl", "OSMesa": "osmesa", "EGL": "egl"}
 
 
-class RenderingUnavailable(RuntimeError):
+class RenderingUnavailable(OSError):
     """This machine cannot draw. The message says what to install."""
 
 

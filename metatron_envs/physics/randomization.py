@@ -54,7 +54,12 @@ class Randomization:
         check_number("share", self.share, 0, 1)
         for name in ("torso_com", "action_offset", "kicks"):
             check_number(name, getattr(self, name), 0)
-        bounds = {"friction": (0.01, 5), "restitution": (0, 0.9), "delay": (0, LONGEST_DELAY), "hand_mass": (1e-9, 10)}
+        bounds = {
+            "friction": (0.01, 5),
+            "restitution": (0, 0.9),
+            "delay": (0, LONGEST_DELAY),
+            "hand_mass": (1e-9, 10),
+        }
         for name, (lowest, highest) in bounds.items():
             low, high = getattr(self, name)
             check_number(f"{name}[0]", low, lowest, highest)
@@ -65,6 +70,7 @@ class Randomization:
 
     def draw(self, episode: Episode, robot: Robot) -> Variation:
         xp, varied = namespace_of(episode.key), self._varied(episode)
+        lightest, heaviest = map(math.log, self.hand_mass)
 
         def between(name: str, low: float, high: float, size: int = 1) -> Array:
             return low + (high - low) * episode.uniform(name, size)
@@ -73,7 +79,7 @@ class Randomization:
             friction=FLOOR_FRICTION + varied * (between("friction", *self.friction) - FLOOR_FRICTION),
             restitution=varied * between("restitution", *self.restitution),
             delay=varied * between("delay", *self.delay),
-            hand_mass=varied * xp.exp(between("hand mass", *map(math.log, self.hand_mass), size=2)),  # type: ignore[misc]
+            hand_mass=varied * xp.exp(between("hand mass", lightest, heaviest, 2)),
             torso_com=varied * self.torso_com * _TORSO_COM[xp] * episode.signed("torso com", 3),
             action_offset=varied * self.action_offset * episode.signed("action offset", robot.joint_count),
         )

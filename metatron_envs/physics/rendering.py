@@ -23,7 +23,9 @@ class Display:
 
     def __init__(self, stage: Stage, size: tuple[int, int], meshes: str | Path | None = None) -> None:
         if meshes not in (None, "skin") and not Path(str(meshes)).is_dir():
-            raise FileNotFoundError(f"meshes must be 'skin' or a folder of STL files; no such folder: {meshes}")
+            raise FileNotFoundError(
+                f"meshes must be 'skin' or a folder of STL files; no such folder: {meshes}"
+            )
         self._stage, self._size, self._meshes = stage, size, meshes
         self._model: Any = None
         self._context: Any = None
@@ -60,7 +62,9 @@ class Display:
         self._platform.make_current()
         self._pose(qpos, self.camera)
         everything = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(self._model, self._data, mujoco.MjvOption(), None, self.camera, everything, self._scene)
+        mujoco.mjv_updateScene(
+            self._model, self._data, mujoco.MjvOption(), None, self.camera, everything, self._scene
+        )
         self._annotate(self._scene, goals_w, shown, force_w)
         width, height = self._size
         viewport, pixels = mujoco.MjrRect(0, 0, width, height), np.empty((height, width, 3), np.uint8)
@@ -109,7 +113,9 @@ class Display:
             tip, arrow = bodies[0].xipos, mujoco.mjtGeom.mjGEOM_ARROW
             tail = tip - force_w * _ARROW_METRES_PER_NEWTON
             # MuJoCo draws an arrow at half its stated length.
-            mujoco.mjv_connector(add(arrow, tip, (0.9, 0.1, 0.1, 1)), arrow, 0.035, tail, tail + 1.8 * (tip - tail))
+            mujoco.mjv_connector(
+                add(arrow, tip, (0.9, 0.1, 0.1, 1)), arrow, 0.035, tail, tail + 1.8 * (tip - tail)
+            )
 
     def close(self) -> None:
         if self._viewer is not None:

@@ -49,7 +49,9 @@ def encode_prompt(prompt: Prompt, body: BodyState) -> dict[str, Array]:
         corners_h = (boxes.corners_w - body.poses_w[:, :1, :1]) @ body.heading_rotation[:, None]
         keys["box_corners"] = (corners_h * boxes.mask[..., None, None]).reshape(count, -1)
         keys["box_mask"] = boxes.mask + 0
-    return {name: keys[name] if name in keys else xp.zeros(count, size) for name, size in PROMPT_SIZES.items()}
+    return {
+        name: keys[name] if name in keys else xp.zeros(count, size) for name, size in PROMPT_SIZES.items()
+    }
 
 
 def _target_keys(stream: str, values: Array, targets: Targets, body: BodyState) -> dict[str, Array]:

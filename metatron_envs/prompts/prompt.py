@@ -43,7 +43,13 @@ class Prompt:
         seconds: Any = 0.5,
     ) -> Prompt:
         """Bring `body` to a place or an orientation in the world, `seconds` from now."""
-        properties = {"position": position, "xy": xy, "height": height, "heading": heading, "rotation": rotation}
+        properties = {
+            "position": position,
+            "xy": xy,
+            "height": height,
+            "heading": heading,
+            "rotation": rotation,
+        }
         return Prompt(world=single_target(body, seconds, **properties))
 
     @staticmethod
@@ -62,12 +68,16 @@ class Prompt:
         """Move like these canonical (frames, 5, 3, 3) poses, such as those of `Clip.style_frames`."""
         xp, shape = namespace_of(poses, velocities), np.shape(poses)
         if len(shape) < 4 or not 1 <= shape[-4] <= STYLE_FRAMES:
-            raise ValueError(f"style poses must have shape (1 to {STYLE_FRAMES}, 5, 3, 3); got {tuple(shape)}")
+            raise ValueError(
+                f"style poses must have shape (1 to {STYLE_FRAMES}, 5, 3, 3); got {tuple(shape)}"
+            )
         frames, bodies = shape[-4], len(KEY_BODIES)
         mask = xp.floats([[[1, velocities is not None]] * frames])
         velocities = xp.zeros(frames, bodies, 3) if velocities is None else velocities
         poses = batched(xp, "style poses", poses, (frames, bodies, 3, 3))
-        return Prompt(examples=Style(poses, batched(xp, "style velocities", velocities, (frames, bodies, 3)), mask))
+        return Prompt(
+            examples=Style(poses, batched(xp, "style velocities", velocities, (frames, bodies, 3)), mask)
+        )
 
     @staticmethod
     def boxes(*boxes: Box) -> Prompt:
@@ -88,7 +98,9 @@ class Prompt:
             elif isinstance(mine, Targets):
                 streams[name] = merge_targets(mine, theirs)
             else:
-                raise ValueError(f"A prompt holds one {type(mine).__name__.lower()} goal; both sides have one")
+                raise ValueError(
+                    f"A prompt holds one {type(mine).__name__.lower()} goal; both sides have one"
+                )
         return Prompt(**streams)
 
     def padded(self, stream: str, count: int, xp: Namespace) -> Any:
@@ -96,7 +108,9 @@ class Prompt:
         shapes, parts = FULL_SHAPES[stream], getattr(self, stream)
         if parts is None:
             return type(shapes)(*[xp.zeros(count, *shape) for shape in shapes])
-        return type(shapes)(*[_pad(xp, xp.floats(part), count, shape) for part, shape in zip(parts, shapes, strict=True)])
+        return type(shapes)(
+            *[_pad(xp, xp.floats(part), count, shape) for part, shape in zip(parts, shapes, strict=True)]
+        )
 
     @staticmethod
     def stack(prompts: Sequence[Prompt], xp: Namespace) -> Prompt:
@@ -113,7 +127,9 @@ def _pad(xp: Namespace, part: Array, count: int, shape: tuple[int, ...]) -> Arra
     if part.shape == (count, *shape):
         return part
     if len(part) not in (1, count) or part.shape[2:] != shape[1:] or part.shape[1] > shape[0]:
-        raise ValueError(f"A prompt for {count} bodies needs shape {(count, *shape)}; got {tuple(part.shape)}")
+        raise ValueError(
+            f"A prompt for {count} bodies needs shape {(count, *shape)}; got {tuple(part.shape)}"
+        )
     full = xp.zeros(count, *shape)
     full[:, : part.shape[1]] = part
     return full

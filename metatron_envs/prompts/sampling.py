@@ -10,6 +10,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_number
 from metatron_envs.episode import Episode
+from metatron_envs.geometry import translated
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import SLOTS, STYLE_FRAMES, Style, Targets, Velocity
 from metatron_envs.robots import KEY_BODIES
@@ -61,7 +62,9 @@ class PromptSampler:
         frames_shown = (draws[:, 1:2] >= _STYLE_COUNT_CDF[xp]) & ~sliding[:, None]
         velocities_shown = frames_shown & (draws[:, 2:3] < 0.5)
         return {
-            "world_mask": xp.select(sliding, skill_mask, world["mask"] * (draws[:, 3] < 0.5)[:, None, None, None]),
+            "world_mask": xp.select(
+                sliding, skill_mask, world["mask"] * (draws[:, 3] < 0.5)[:, None, None, None]
+            ),
             "world_lead": xp.select(sliding, xp.integers(_ORDINALS[xp] * gap)[None], world["lead"]),
             "world_period": xp.where(sliding, 1, world["period"]),
             "canonical_mask": canonical["mask"] * ((draws[:, 4] < 0.5) & ~sliding)[:, None, None, None],
@@ -69,7 +72,9 @@ class PromptSampler:
             "canonical_period": canonical["period"],
             "velocity_mask": xp.floats((draws[:, 5] < 0.5) | sliding)[:, None],
             "style_mask": xp.floats(xp.stack([frames_shown, velocities_shown], -1)),
-            "style_lead": xp.integers(episode.uniform("style", STYLE_FRAMES) ** 2 * (_STYLE_WINDOW / control_dt)),
+            "style_lead": xp.integers(
+                episode.uniform("style", STYLE_FRAMES) ** 2 * (_STYLE_WINDOW / control_dt)
+            ),
         }
 
     def prompt(self, plan: Memory, body: BodyState, motions: MotionTables) -> Prompt:
@@ -86,7 +91,7 @@ class PromptSampler:
             due = xp.minimum(frame + steps, last)
             poses = table[due]
             if stream == "world":
-                poses[..., 0, :] += body.inputs["offset_w"][:, None, None]
+                poses = translated(poses, body.inputs["offset_w"])
             level = motions.torso_direction_w[due] if stream == "world" else xp.floats([1, 0])
             poses[:, :, 0, 1, :2] = xp.where(mask[:, :, 0, 3:] > 0, poses[:, :, 0, 1, :2], level)
             return Targets(poses, mask, xp.floats(due - frame) * dt)
@@ -106,7 +111,9 @@ def _plan_targets(episode: Episode, stream: str, control_dt: float) -> Memory:
     draws = episode.uniform(f"{stream} schedule", 6)
     dense, sparse = draws[:, 0] < 0.2, draws[:, 0] >= 0.8
     gap_range = _GAP_RANGE[xp][xp.integers(~dense) + xp.integers(sparse)]
-    gap = xp.integers((gap_range[:, 0] + draws[:, 1] * (gap_range[:, 1] - gap_range[:, 0])) / control_dt + 0.5)
+    gap = xp.integers(
+        (gap_range[:, 0] + draws[:, 1] * (gap_range[:, 1] - gap_range[:, 0])) / control_dt + 0.5
+    )
 
     rank = xp.argsort(xp.argsort(episode.uniform(f"{stream} bodies", bodies)))
     chosen = rank <= xp.where(sparse, 0, xp.integers(draws[:, 2] * bodies))[:, None]
@@ -122,4 +129,8 @@ def _plan_targets(episode: Episode, stream: str, control_dt: float) -> Memory:
     # Visible slots move to the front, where a hand-written prompt puts them.
     order = xp.argsort(xp.integers(~visible), stable=True)
     in_use = xp.take_along(visible, order, 1)
-    return {"mask": mask[:, None] * in_use[:, :, None, None], "lead": (order + 1) * gap[:, None], "period": gap}
+    return {
+        "mask": mask[:, None] * in_use[:, :, None, None],
+        "lead": (order + 1) * gap[:, None],
+        "period": gap,
+    }

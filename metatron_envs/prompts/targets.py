@@ -33,12 +33,17 @@ def single_target(body: str, seconds: Any, **properties: Any) -> Targets:
     if len(set(bits)) < len(bits):
         raise ValueError(f"The target for {body} sets one property twice, among: {', '.join(given)}")
     xp = namespace_of(seconds, *given.values())
-    given = {name: batched(xp, name, value, _SHAPES[name]) for name, value in {**given, "seconds": seconds}.items()}
+    given = {
+        name: batched(xp, name, value, _SHAPES[name]) for name, value in {**given, "seconds": seconds}.items()
+    }
     if (given["seconds"] < 0).any():
         raise ValueError(f"seconds is the time left until the target, and cannot be negative; got {seconds}")
 
     count, index = batch_size(list(given.values())), KEY_BODIES.index(body)
-    poses, mask = xp.zeros(count, 1, len(KEY_BODIES), 3, 3), xp.zeros(count, 1, len(KEY_BODIES), len(PROPERTIES))
+    poses, mask = (
+        xp.zeros(count, 1, len(KEY_BODIES), 3, 3),
+        xp.zeros(count, 1, len(KEY_BODIES), len(PROPERTIES)),
+    )
     pose = poses[:, 0, index]
     mask[:, 0, index, bits] = 1
     for name, columns in (("position", np.s_[:]), ("xy", np.s_[:2]), ("height", 2)):

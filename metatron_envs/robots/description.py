@@ -44,6 +44,8 @@ class Robot:
     """By joint name, in the order of actions."""
     default_angles: Mapping[str, float]
     """The nominal pose; joints left out are at zero."""
+    reduced_variants: Mapping[int, tuple[str, ...]]
+    """By joint count, the joints that the maker's smaller variants lack."""
     menagerie_name: str
     extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]]
     """The maker's meshes that are not links: the link that carries each, and where."""

@@ -41,6 +41,7 @@ _ARM = {
     "wrist_yaw": _4010,
 }
 _LIMBS = (("left", _LEG), ("right", _LEG), ("waist", _WAIST), ("left", _ARM), ("right", _ARM))
+_LOCKED_WAIST = ("waist_roll_joint", "waist_pitch_joint")
 _STANCE = {"hip_pitch": -0.312, "knee": 0.669, "ankle_pitch": -0.363, "shoulder_pitch": 0.2, "elbow": 0.6}
 
 G1 = Robot(
@@ -60,6 +61,13 @@ G1 = Robot(
         **{f"{side}_{joint}_joint": angle for side in ("left", "right") for joint, angle in _STANCE.items()},
         "left_shoulder_roll_joint": 0.2,
         "right_shoulder_roll_joint": -0.2,
+    },
+    reduced_variants={
+        27: _LOCKED_WAIST,
+        23: (
+            *_LOCKED_WAIST,
+            *(f"{side}_wrist_{axis}_joint" for side in ("left", "right") for axis in ("pitch", "yaw")),
+        ),
     },
     menagerie_name="unitree_g1",
     extra_meshes={

@@ -39,7 +39,7 @@ class Kinematics:
         # Entry 0 of every round is the identity, which pads odd chains.
         identity = np.stack([np.eye(4), np.zeros((4, 4)), np.zeros((4, 4))])
         terms = np.stack([identity] + [_joint_terms(model, joint) for joint in range(1, model.njnt)])
-        self._terms = xp.floats(np.ascontiguousarray(terms.reshape(-1, 3, 16, 1).transpose(1, 0, 2, 3)))
+        self._terms = xp.floats(np.ascontiguousarray(terms.reshape(-1, 3, 16).transpose(0, 2, 1)))
         chains = [_chain(model, model.body(robot.links[name]).id) or [0] for name in POSED_BODIES]
         self._rounds = []
         while max(map(len, chains)) > 2:
@@ -53,10 +53,9 @@ class Kinematics:
         """(N, 6, 3, 3) poses, from the root's position and `quat_axes` and the joint angles."""
         xp, count = self._xp, len(joint_pos)
         # The batch goes last, which keeps the inner loops long.
-        angles = xp.zeros(joint_pos.shape[1] + 1, 1, count)
-        angles[1:, 0] = joint_pos.T
-        fixed, cosine, sine = self._terms
-        transforms = (fixed + cosine * xp.cos(angles) + sine * xp.sin(angles)).reshape(-1, 4, 4, count)
+        basis = xp.zeros(len(self._terms), 3, count)
+        basis[:, 0], basis[1:, 1], basis[1:, 2] = 1, xp.cos(joint_pos).T, xp.sin(joint_pos).T
+        transforms = (self._terms @ basis).reshape(-1, 4, 4, count)
         for pairs in self._rounds:
             operands = transforms[pairs]
             transforms = xp.einsum("bijn,bjkn->bikn", operands[0], operands[1])

@@ -61,8 +61,8 @@ def hull_spheres(robot: Robot) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             turned = np.empty(3)
             mujoco.mju_rotVecQuat(turned, centre, geom.quat)
             spheres.append((geom.bodyid[0] - 1, geom.pos + turned, radius))
-    body, centre, radius = map(np.array, zip(*spheres, strict=True))
-    return body, centre.astype(np.float32), radius.astype(np.float32)
+    bodies, places, radii = zip(*spheres, strict=True)
+    return np.array(bodies), np.array(places, np.float32), np.array(radii, np.float32)
 
 
 @functools.cache

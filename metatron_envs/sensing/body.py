@@ -53,7 +53,9 @@ class BodyState:
         arrays = {field.name: getattr(self, field.name)[index] for field in dataclasses.fields(self)[2:-1]}
         return BodyState(
             robot=self.robot,
-            episode=Episode(episode.seed[index], episode.number[index], episode.step[index], episode.key[index]),
+            episode=Episode(
+                episode.seed[index], episode.number[index], episode.step[index], episode.key[index]
+            ),
             inputs={key: value[index] for key, value in self.inputs.items()},
             **arrays,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from metatron_envs.arrays import Array, Namespace
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import heading_rotation, quat_axes, quat_heading
+from metatron_envs.geometry import heading_rotation, quat_axes, quat_heading, translated
 from metatron_envs.robots import Robot
 from metatron_envs.robots.kinematics import Kinematics
 from metatron_envs.sensing.body import BodyState
@@ -43,8 +43,7 @@ class Proprioception:
     def observe(self, body: BodyState, last_action: Array) -> dict[str, Array]:
         """Every array is new, so a caller may keep or change it."""
         count = len(last_action)
-        from_pelvis = body.poses_w[:, 1:] + 0
-        from_pelvis[:, :, 0] -= body.poses_w[:, :1, 0]
+        from_pelvis = translated(body.poses_w[:, 1:], -body.poses_w[:, 0, 0])
         return {
             "joint_pos": body.joint_pos - self._nominal,
             "joint_vel": body.joint_vel + 0,

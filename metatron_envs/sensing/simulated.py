@@ -34,7 +34,9 @@ class SensorNoise:
     def __init__(self, robot: Robot, xp: Namespace) -> None:
         self._joints = joints = robot.joint_count
         tilt_quat = [0, TILT_NOISE / 2, TILT_NOISE / 2, 0]
-        self._size = xp.floats([*tilt_quat, *[GYRO_NOISE] * 3, *np.repeat([JOINT_NOISE, JOINT_SPEED_NOISE], joints)])
+        self._size = xp.floats(
+            [*tilt_quat, *[GYRO_NOISE] * 3, *np.repeat([JOINT_NOISE, JOINT_SPEED_NOISE], joints)]
+        )
 
     def __call__(self, frame: SensorFrame, episode: Episode) -> SensorFrame:
         noise = episode.signed("sensors", len(self._size), episode.step) * self._size

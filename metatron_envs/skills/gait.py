@@ -17,17 +17,19 @@ FORWARD_RANGE, SIDEWAYS_RANGE = (-0.8, 1.7), (-0.65, 0.65)
 """Commands are held to these speeds, in m/s."""
 
 _IDLE_SPEED = 0.05
-_SIDE = Constant([1, -1])
-_FOOT_PHASE = Constant([0, 0.5])
 # In a foot's own cycle, from 0 to 1.
 _LIFT_OFF, _SWING, _MID_STANCE = 0.05, 0.4, 0.75
+_SIDE = Constant([1, -1])
+_FOOT_PHASE = Constant([0, 0.5])
+# Four footholds are foreseen: each foot's landing in this cycle, and in the next.
+_FOOTHOLD_SIDE = Constant([1, -1, 1, -1])
+_FOOTHOLD_CYCLE = Constant([_MID_STANCE] * 2 + [1 + _MID_STANCE] * 2)
 
 
-class Intent(NamedTuple):
-    """What follows from the plan's state and the command. Every array is (N, 1)."""
+class _Intent(NamedTuple):
+    """What follows from the plan and the command. Every array is (N, 1)."""
 
     speed_change: Array
-    ramp_seconds: Array
     turn: Array
     cadence: Array
     half_width: Array
@@ -52,11 +54,10 @@ class Gait:
     """Metres by which the pelvis sinks, for each (m/s)^2, so that long steps stay in reach."""
 
     def start(self, position: Array, heading: Array) -> Memory:
-        """A plan at rest under (N,) positions and headings."""
+        """A plan at rest under (N,) positions and headings. Feet are kept relative to the position."""
         xp = namespace_of(heading)
         position, heading = position[:, None], heading[:, None]
-        feet = position + 1j * self.half_width * _SIDE[xp] * direction(heading)
-        feet_heading = heading + xp.zeros(2)
+        feet, feet_heading = 1j * self.half_width * _SIDE[xp] * direction(heading), heading + xp.zeros(2)
         return {
             "position": position,
             "velocity": position * 0,
@@ -68,86 +69,98 @@ class Gait:
             "landing_heading": feet_heading,
         }
 
-    def intent(self, plan: Memory, velocity_w: Array, facing: Array) -> Intent:
+    def step(
+        self, plan: Memory, velocity_w: Array, facing: Array, dt: float, seconds: Array
+    ) -> tuple[Memory, Array]:
+        """The plan `dt` later, and (N, T, 3, 3, 3) poses of the trunk and the feet at the (T,) times ahead.
+
+        Heights are measured from those of standing.
+        """
+        xp, intent = namespace_of(facing), self._intent(plan, velocity_w, facing)
+        cycle_now = (plan["phase"] + _FOOT_PHASE[xp]) % 1
+        # One pass along the path serves the four footholds, the next step and the times asked for.
+        times = xp.zeros(len(facing), 5 + len(seconds))
+        times[:, :4] = (_FOOTHOLD_CYCLE[xp] - xp.concat([cycle_now, cycle_now], 1)) / intent.cadence
+        times[:, 4], times[:, 5:] = dt, seconds
+        travel, velocity, heading = self._path(plan, intent, times.clip(0.0, None))
+        left = 1j * direction(heading)
+        footholds = travel[:, :4] + left[:, :4] * (intent.half_width * _FOOTHOLD_SIDE[xp])
+        phase = xp.minimum(plan["phase"] + intent.cadence * times[:, 4:], intent.last_phase)
+        cycle = cycle_now[:, None] + (phase - plan["phase"])[..., None]
+        this_step, next_step = _swing_progress(cycle[:, 1:]), _swing_progress(cycle[:, 1:] - 1)
+
+        def feet(takeoff: Array, landing: Array, following: Array) -> Array:
+            landing = landing[:, None]
+            return (
+                landing
+                + (takeoff[:, None] - landing) * (1 - this_step)
+                + (following[:, None] - landing) * next_step
+            )
+
+        def joined(trunk: Array, both_feet: Array) -> Array:
+            return xp.concat([trunk[..., None], both_feet], -1)
+
+        trunk = travel[:, 5:] - left[:, 5:] * (self.sway * xp.sin(math.tau * phase[:, 1:]))
+        lift = self.lift * abs(xp.sin(math.pi * (this_step + next_step))) ** 0.75
+        poses = upright_pose(
+            plan["position"][..., None]
+            + joined(trunk, feet(plan["takeoff"], plan["landing"], footholds[:, 2:])),
+            joined(-self.crouch_gain * abs(velocity[:, 5:]) ** 2, lift),
+            joined(heading[:, 5:], feet(plan["takeoff_heading"], plan["landing_heading"], heading[:, 2:4])),
+        )
+
+        moved, new_step = travel[:, 4:5], cycle[:, 0] >= 1
+        landing, landing_heading = plan["landing"], plan["landing_heading"]
+        # A landing spot follows the command early in the swing, and is fixed by its end.
+        freedom = (1 - _swing_progress(cycle[:, 0] % 1)) ** 2
+        later = {
+            "position": plan["position"] + moved,
+            "velocity": velocity[:, 4:5],
+            "heading": heading[:, 4:5],
+            "phase": phase[:, :1] % 1,
+            "takeoff": xp.where(new_step, landing, plan["takeoff"]) - moved,
+            "landing": landing
+            + freedom * (xp.where(new_step, footholds[:, 2:], footholds[:, :2]) - landing)
+            - moved,
+            "takeoff_heading": xp.where(new_step, landing_heading, plan["takeoff_heading"]),
+            "landing_heading": landing_heading
+            + freedom * (xp.where(new_step, heading[:, 2:4], heading[:, :2]) - landing_heading),
+        }
+        return later, poses
+
+    def _intent(self, plan: Memory, velocity_w: Array, facing: Array) -> _Intent:
         xp, ahead = namespace_of(facing), direction(plan["heading"])
         asked = velocity_w[:, None] / ahead
         allowed = asked.real.clip(*FORWARD_RANGE) + 1j * asked.imag.clip(*SIDEWAYS_RANGE)
-        change = allowed * ahead - plan["velocity"]
         turn = wrap_angle(facing[:, None] - plan["heading"])
 
         speed, sideways = abs(plan["velocity"]), abs((plan["velocity"] / ahead).imag)
         turning = abs(turn).clip(0.0, 1.0)
         cadence = self.cadence + self.cadence_gain * (speed + sideways + turning).clip(0.0, 2.0)
         # Side steps and turns need room between the feet.
-        half_width = (self.half_width - 0.02 + sideways / (4 * cadence) + 0.03 * turning).clip(self.half_width, 1.0)
+        half_width = self.half_width + (sideways / (4 * cadence) + 0.03 * turning - 0.02).clip(0.0, 1.0)
 
-        rest = plan["position"] + 1j * self.half_width * _SIDE[xp] * ahead
-        misplaced = (abs(plan["landing"] - rest) > 0.04) | (abs(plan["landing_heading"] - plan["heading"]) > 0.12)
-        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | misplaced[:, :1] | misplaced[:, 1:]
-        last_phase = xp.floor(2 * plan["phase"]) / 2 + 0.49 + xp.floats(moving) * 10
-        return Intent(change, abs(change) / self.acceleration + 1e-6, turn, cadence, half_width, last_phase)
-
-    def advance(self, plan: Memory, intent: Intent, dt: float) -> Memory:
-        """The plan `dt` seconds later."""
-        xp = namespace_of(intent.turn)
-        phase = xp.minimum(plan["phase"] + intent.cadence * dt, intent.last_phase)
-        cycle = (phase + _FOOT_PHASE[xp]) % 1
-        new_step = cycle < (plan["phase"] + _FOOT_PHASE[xp]) % 1 - 0.5
-        # A landing spot follows the command early in the swing, and is fixed by its end.
-        freedom = (1 - _swing_progress(cycle)) ** 2
-        landing, landing_heading = self._foothold(plan, intent, dt + (_MID_STANCE - cycle) / intent.cadence)
-        position, heading = self._path(plan, intent, xp.zeros(1) + dt)
-        return {
-            "position": position,
-            "velocity": plan["velocity"] + intent.speed_change * (dt / intent.ramp_seconds).clip(0.0, 1.0),
-            "heading": heading,
-            "phase": phase % 1,
-            "takeoff": xp.where(new_step, plan["landing"], plan["takeoff"]),
-            "landing": plan["landing"] + freedom * (landing - plan["landing"]),
-            "takeoff_heading": xp.where(new_step, plan["landing_heading"], plan["takeoff_heading"]),
-            "landing_heading": plan["landing_heading"] + freedom * (landing_heading - plan["landing_heading"]),
-        }
-
-    def poses(self, plan: Memory, intent: Intent, seconds: Array) -> tuple[Array, Array]:
-        """Trunk (N, T, 3, 3) and feet (N, T, 2, 3, 3) at the (T,) times ahead; heights are from standing."""
-        xp = namespace_of(seconds)
-        phase = xp.minimum(plan["phase"] + intent.cadence * seconds, intent.last_phase)
-        position, heading = self._path(plan, intent, seconds)
-        velocity = plan["velocity"] + intent.speed_change * (seconds / intent.ramp_seconds).clip(0.0, 1.0)
-        sway = -1j * self.sway * xp.sin(math.tau * phase) * direction(heading)
-        trunk = upright_pose(position + sway, -self.crouch_gain * abs(velocity) ** 2, heading)
-
-        cycle_now = (plan["phase"] + _FOOT_PHASE[xp]) % 1
-        following = self._foothold(plan, intent, (1 + _MID_STANCE - cycle_now) / intent.cadence)
-        cycle = cycle_now[:, None] + (phase - plan["phase"])[..., None]
-        this_step, next_step = _swing_progress(cycle), _swing_progress(cycle - 1)
-        place, turn = (
-            first[:, None] + (second - first)[:, None] * this_step + (third - second)[:, None] * next_step
-            for first, second, third in (
-                (plan["takeoff"], plan["landing"], following[0]),
-                (plan["takeoff_heading"], plan["landing_heading"], following[1]),
-            )
+        astray = abs(plan["landing"] - ahead * (1j * self.half_width * _SIDE[xp])) > 0.04
+        astray = astray | (abs(plan["landing_heading"] - plan["heading"]) > 0.12)
+        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | astray[:, :1] | astray[:, 1:]
+        last_phase = xp.where(moving, math.inf, xp.floor(2 * plan["phase"]) / 2 + 0.49)
+        return _Intent(
+            allowed * ahead - plan["velocity"],
+            turn,
+            cadence,
+            half_width,
+            xp.maximum(last_phase, plan["phase"]),
         )
-        lift = self.lift * abs(xp.sin(math.pi * (this_step + next_step))) ** 0.75
-        return trunk, upright_pose(place, lift, turn)
 
-    def _path(self, plan: Memory, intent: Intent, seconds: Array) -> tuple[Array, Array]:
+    def _path(self, plan: Memory, intent: _Intent, seconds: Array) -> tuple[Array, Array, Array]:
+        """Travel, velocity and heading, each changing as fast as it may until it meets the command."""
         xp = namespace_of(seconds)
-        ramping = xp.minimum(seconds, intent.ramp_seconds)
-        gained = ramping * ramping / (2 * intent.ramp_seconds) + seconds - ramping
+        ramp = abs(intent.speed_change) / self.acceleration + 1e-6
+        done = xp.minimum(seconds, ramp) / ramp
+        velocity = plan["velocity"] + intent.speed_change * done
+        travel = velocity * seconds - intent.speed_change * (0.5 * ramp * done * done)
         reach = self.turn_rate * seconds
-        heading = plan["heading"] + xp.minimum(xp.maximum(intent.turn, -reach), reach)
-        return plan["position"] + plan["velocity"] * seconds + intent.speed_change * gained, heading
-
-    def _foothold(self, plan: Memory, intent: Intent, seconds: Array) -> tuple[Array, Array]:
-        """Each foot's place beside the path, at its own (N, 2) time ahead."""
-        position, heading = self._path(plan, intent, seconds.clip(0.0, None))
-        return position + 1j * intent.half_width * _SIDE[namespace_of(seconds)] * direction(heading), heading
-
-
-def shifted(plan: Memory, shift: Array) -> Memory:
-    """The plan moved in the plane by (N, 1) `shift`."""
-    return {**plan, **{key: plan[key] + shift for key in ("position", "takeoff", "landing")}}
+        return travel, velocity, plan["heading"] + xp.minimum(xp.maximum(intent.turn, -reach), reach)
 
 
 def _swing_progress(cycle: Array) -> Array:

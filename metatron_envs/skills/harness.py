@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from metatron_envs.arrays import Array, Memory
-from metatron_envs.checks import check_choice
+from metatron_envs.checks import check_choice, check_declared
 from metatron_envs.prompts import Prompt
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import SKILLS, Skill
@@ -38,12 +38,14 @@ class BatchHarness:
         self._after: Memory = {}
 
     def __call__(self, body: BodyState, fresh: Array | None, advanced: bool) -> Prompt:
-        """`fresh` masks the bodies that just reset. Unless time `advanced`, the others repeat their last step."""
+        """`fresh` masks the bodies that just reset. Unless `advanced`, the others repeat their last step."""
         memory = self._after if advanced else self._before
         if fresh is not None:
             memory = body.xp.select_memory(fresh, self._skill.start(body), memory)
         self._before, self._after = memory, dict(memory)
-        return _checked(self._skill.prompt(body, self._after), self._skill)
+        prompt = self._skill.prompt(body, self._after)
+        check_declared(self._skill, self._after, len(memory))
+        return _checked(prompt, self._skill)
 
 
 class FunctionHarness:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from metatron_envs.arrays import Memory, Namespace
+from metatron_envs.geometry import translated
 from metatron_envs.motions.library import MotionTables
 from metatron_envs.prompts import SLOTS, Prompt, Targets
 from metatron_envs.prompts.sampling import SLOT_GAP, PromptSampler
@@ -24,8 +25,7 @@ class DenseTargets(Skill):
         xp, inputs = body.xp, body.inputs
         frame = inputs["frame"][:, None]
         due = xp.minimum(frame + self._lead, inputs["last_frame"][:, None])
-        poses = self._poses_w[due, 1:]
-        poses[..., 0, :] += inputs["offset_w"][:, None, None]
+        poses = translated(self._poses_w[due, 1:], inputs["offset_w"])
         return Prompt(world=Targets(poses, self._mask, xp.floats(due - frame) * body.robot.control_dt))
 
 

@@ -14,7 +14,7 @@ from metatron_envs.prompts.sampling import SLOT_GAP, STEPPING_MASK, VELOCITY_HOR
 from metatron_envs.robots.posing import standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
-from metatron_envs.skills.gait import Gait, shifted
+from metatron_envs.skills.gait import Gait
 from metatron_envs.skills.leash import leash_pull
 
 _NOW_AND_SLOTS = Constant(np.arange(SLOTS + 1) * SLOT_GAP)
@@ -47,7 +47,7 @@ class Steer(Skill):
         """The (N, 2) world velocity and (N,) facing. Override this to steer by your own rule."""
         xp, facing = body.xp, body.inputs.get("facing", memory["first_heading"])
         if self.facing is not None:
-            facing = xp.zeros(len(facing)) + self.facing
+            facing = xp.zeros_like(facing) + self.facing
         if self.velocity is None and "velocity_w" in body.inputs:
             return body.inputs["velocity_w"], facing
         velocity = complex(*(self.velocity if self.velocity is not None else (0, 0))) * direction(facing)
@@ -59,15 +59,17 @@ class Steer(Skill):
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         xp, standing = body.xp, standing_poses(body.robot)
         velocity_w, facing = self.command(body, memory)
-        plan = shifted(memory, leash_pull(memory["position"], to_complex(body.poses_w[:, :1, 0])))
-        intent = self.gait.intent(plan, to_complex(velocity_w), facing)
-        trunk, feet = self.gait.poses(plan, intent, _NOW_AND_SLOTS[xp])
-        memory.update(self.gait.advance(plan, intent, body.robot.control_dt))
+        anchor = memory["position"]
+        memory["position"] = anchor + leash_pull(anchor, to_complex(body.poses_w[:, :1, 0]))
+        later, planned = self.gait.step(
+            memory, to_complex(velocity_w), facing, body.robot.control_dt, _NOW_AND_SLOTS[xp]
+        )
+        memory.update(later)
 
         poses = xp.zeros(len(facing), SLOTS, 5, 3, 3)
-        poses[:, :, 0], poses[:, :, 3:] = trunk[:, 1:], feet[:, 1:]
+        poses[:, :, 0], poses[:, :, 3:] = planned[:, 1:, 0], planned[:, 1:, 1:]
         poses[..., 0, 2] += xp.floats(standing[1:, 0, 2])
-        travel_w = (trunk[:, -1, 0, :2] - trunk[:, 0, 0, :2]) / VELOCITY_HORIZON
+        travel_w = (planned[:, -1, 0, 0, :2] - planned[:, 0, 0, 0, :2]) / VELOCITY_HORIZON
         return Prompt(
             world=Targets(poses, self._mask[xp], _NOW_AND_SLOTS[xp][None, 1:]),
             travel=Velocity(body.to_heading(travel_w), xp.zeros(1, 1) + 1),

@@ -14,6 +14,8 @@ from metatron_envs.tasks.tracking import Tracking
 
 @dataclasses.dataclass
 class Distill(Tracking):
+    """Follow a reference motion from random partial prompts."""
+
     teacher: Callable[[dict[str, Array]], Array] | None = None
     """A tracker that takes batches. Its action for each observation is `info["teacher_action"]`."""
     sampler: PromptSampler = PromptSampler()

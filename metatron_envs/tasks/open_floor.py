@@ -15,7 +15,10 @@ from metatron_envs.tasks.walking import balance_rewards
 
 @dataclasses.dataclass
 class OpenFloor(Task):
-    """Starts at the origin, facing +x. Success is to last without a fall."""
+    """Run any skill in any scene.
+
+    Starts at the origin, facing +x. Success is to last without a fall.
+    """
 
     scene: Scene = ()
     seconds: float = 20.0

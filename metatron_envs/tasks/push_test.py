@@ -7,7 +7,7 @@ import math
 from metatron_envs.arrays import Array, Memory, namespace_of
 from metatron_envs.checks import check_choice, check_number
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import direction, from_complex, to_complex
+from metatron_envs.geometry import direction, from_complex, quat_heading, to_complex
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import walking_rewards
@@ -25,8 +25,9 @@ def pulse(force: Array, steps_since: Array, control_dt: float) -> Array:
     return xp.stack([acting.real, acting.imag, xp.zeros(len(force))], -1)
 
 
-
 class PushTest(Task):
+    """Keep walking at 1 m/s through a push on the torso."""
+
     seconds = 8.0
 
     def __init__(self, force: float = 400.0, prompt: str = "steps") -> None:
@@ -65,9 +66,12 @@ class PushTest(Task):
         gained, until_push = progress - memory["progress"], memory["push_step"] - now
         before = memory["speed_before"] + gained * ((until_push >= 0) & (until_push < second))
         after = memory["speed_after"] + gained / 2 * (now > (self.seconds - 2) * second)
-        memory.update(progress=progress, speed_before=before, speed_after=after, fell=world.fallen | world.diverged)
+        memory.update(
+            progress=progress, speed_before=before, speed_after=after, fell=world.fallen | world.diverged
+        )
         success = ~world.fallen & (before >= LEAST_SPEED) & (after >= LEAST_SPEED)
-        return Score(walking_rewards(step, SPEED * memory["ahead"], memory["facing"]), world.fallen, success)
+        misfacing = direction(quat_heading(world.qpos[:, 3:7]) - memory["facing"])
+        return Score(walking_rewards(step, SPEED * memory["ahead"], misfacing), world.fallen, success)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         return {

@@ -10,7 +10,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, Namespace
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import direction, from_complex, norm, to_complex
+from metatron_envs.geometry import direction, from_complex, norm, to_complex, translated
 from metatron_envs.motions.library import MotionLibrary, MotionSource
 from metatron_envs.robots import Robot
 from metatron_envs.sensing.body import BodyState
@@ -32,7 +32,10 @@ _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
 @dataclasses.dataclass
 class Tracking(Task):
-    """The defaults are the scoring protocol; the options from `mirror` on are for training."""
+    """Follow a reference motion.
+
+    The defaults are the scoring protocol; the options from `mirror` on are for training.
+    """
 
     motions: MotionSource = None
     """A folder of clips, a clip file, a list of those or of `Clip`s. None: the built-in motions."""
@@ -68,7 +71,9 @@ class Tracking(Task):
         left = tables.last_frame - np.arange(self.library.frame_count)
         allowed = left >= round(self.shortest / self.robot.control_dt)
         if not allowed.any():
-            raise ValueError(f"motions has no clip of at least {self.shortest:g} s; lower shortest= to use them")
+            raise ValueError(
+                f"motions has no clip of at least {self.shortest:g} s; lower shortest= to use them"
+            )
         cumulative = np.cumsum(weights[allowed], dtype=float)
         self._start_frames = self.xp.integers(np.flatnonzero(allowed))
         self._start_cdf = self.xp.floats(cumulative / cumulative[-1])
@@ -116,7 +121,9 @@ class Tracking(Task):
         qpos = tables.qpos[frame]
         if self.leash:
             offset_w = memory["offset_w"] = self._leashed(offset_w, qpos, world.qpos)
-        rewards, toppled, strayed = self._errors(step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w)
+        rewards, toppled, strayed = self._errors(
+            step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w
+        )
         failed = xp.where(memory["since_push"] < PUSH_GRACE, toppled, strayed) if self.push else strayed
 
         gap = world.body_pos_w - tables.body_pos_w[frame]
@@ -126,7 +133,9 @@ class Tracking(Task):
 
     def _leashed(self, offset_w: Array, reference_w: Array, body_w: Array) -> Array:
         moved = offset_w + 0
-        moved[:, :2] += from_complex(leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w)))
+        moved[:, :2] += from_complex(
+            leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w))
+        )
         return moved
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
@@ -147,12 +156,13 @@ class Tracking(Task):
         following, poses = frames[:, 1], tables.poses_w[frames]
         # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
         offset_w = self._leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
-        gap = poses[:, 1:] - body.poses_w[:, None]
-        gap[..., 0, :] += offset_w[:, None, None]
+        gap = poses[:, 1:] - translated(body.poses_w, -offset_w)[:, None]
         qvel = tables.qvel[following]
         return {
             "reference_joint_pos": tables.qpos[following, 7:] - self._nominal,
             "reference_joint_vel": qvel[:, 6:],
             "reference_poses_h": (gap.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
-            "reference_motion": xp.concat([body.to_heading(qvel[:, :3]), qvel[:, 3:6], poses[:, 1, :, 0, 2]], 1),
+            "reference_motion": xp.concat(
+                [body.to_heading(qvel[:, :3]), qvel[:, 3:6], poses[:, 1, :, 0, 2]], 1
+            ),
         }

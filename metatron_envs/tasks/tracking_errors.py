@@ -19,7 +19,9 @@ class TrackingErrors:
     def __init__(self, robot: Robot, body_limit: float, xp: Namespace) -> None:
         self._xp, joints = xp, robot.joint_count
         sizes = [6 * 9, 6, joints, 6 + joints, joints, joints]
-        poses, heights, angles, speeds, changes, torques = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        poses, heights, angles, speeds, changes, torques = np.split(
+            np.arange(sum(sizes)), np.cumsum(sizes)[:-1]
+        )
         poses = poses.reshape(6, 3, 3)
 
         def column(entries: np.ndarray, sigma: float | np.ndarray, terms: int = 1) -> np.ndarray:

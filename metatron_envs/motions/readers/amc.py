@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from pathlib import Path
 
 import numpy as np
 
 from metatron_envs.motions.clip import MotionError
-from metatron_envs.motions.skeleton import HumanMotion, euler_matrices, numbered_lines, parse_numbers, parse_rows
+from metatron_envs.motions.readers.fields import asked_fps
+from metatron_envs.motions.readers.text import (
+    Lines,
+    euler_matrices,
+    numbered_lines,
+    parse_numbers,
+    parse_rows,
+)
+from metatron_envs.motions.source import HumanMotion
 
 
 @dataclasses.dataclass
@@ -23,7 +32,9 @@ class _Bone:
 def find_skeleton(path: Path) -> Path:
     """The ASF beside an AMC file: the one whose name begins its name, or the only one."""
     skeletons = sorted(path.parent.glob("[!.]*.[aA][sS][fF]"), key=lambda skeleton: -len(skeleton.stem))
-    named = [skeleton for skeleton in skeletons if path.stem.startswith(skeleton.stem)]
+    named = [
+        skeleton for skeleton in skeletons if re.match(re.escape(skeleton.stem) + r"(\W|_|$)", path.stem)
+    ]
     if not named and len(skeletons) != 1:
         raise MotionError(f"{path}: put its skeleton beside it, as {path.stem.split('_')[0]}.asf")
     return (named or skeletons)[0]
@@ -31,8 +42,7 @@ def find_skeleton(path: Path) -> Path:
 
 def read_amc(path: Path, fps: float | None) -> HumanMotion:
     """Each position is that of a bone's far end, under the bone's name."""
-    if fps is None:
-        raise MotionError(f"{path}: AMC files do not store their frame rate; pass --fps (CMU and HDM05: 120)")
+    fps = asked_fps(path, fps, "CMU and HDM05: 120")
     bones = _read_asf(find_skeleton(path))
     channels, degrees = _read_channels(path, bones)
     count = len(channels["root"])
@@ -68,9 +78,13 @@ def _read_asf(path: Path) -> dict[str, _Bone]:
             degrees = words[:1] != ["rad"]
         elif (section, keyword) in ((":root", "order"), (":bonedata", "dof")):
             bone.dofs = [word.lower() for word in words]
+            if len(set(bone.dofs)) < len(words):
+                raise MotionError(f"{path}, line {line}: a channel is listed twice")
         elif section == ":bonedata" and keyword == "begin":
             bone = _Bone()
         elif section == ":bonedata" and keyword == "name":
+            if " ".join(words) in bones or any(bone is named for named in bones.values()):
+                raise MotionError(f"{path}, line {line}: each bone needs one name of its own")
             bones[" ".join(words)] = bone
         elif section == ":bonedata" and keyword == "direction":
             bone.direction = parse_numbers(path, line, words, 3)
@@ -91,12 +105,14 @@ def _read_asf(path: Path) -> dict[str, _Bone]:
             bones[child].parent = name
             order_of_bones.append(child)
     if len(bones) < 2 or sorted(order_of_bones) != sorted(bones) or not bones["root"].dofs:
-        raise MotionError(f"{path} is not a whole ASF file: its :root, :bonedata and :hierarchy do not form a tree")
+        raise MotionError(
+            f"{path} is not a whole ASF file: its :root, :bonedata and :hierarchy do not form a tree"
+        )
     return {name: bones[name] for name in order_of_bones}
 
 
 def _read_channels(path: Path, bones: dict[str, _Bone]) -> tuple[dict[str, np.ndarray], bool]:
-    rows: dict[str, list[tuple[int, list[str]]]] = {name: [] for name, bone in bones.items() if bone.dofs}
+    rows: dict[str, Lines] = {name: [] for name, bone in bones.items() if bone.dofs}
     frames, degrees = 0, True
 
     def check_frame_is_whole(line: int) -> None:

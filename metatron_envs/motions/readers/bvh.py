@@ -9,9 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from metatron_envs.motions.clip import FPS_RANGE, MotionError
-from metatron_envs.motions.skeleton import HumanMotion, euler_matrices, numbered_lines, parse_numbers, parse_rows
+from metatron_envs.motions.readers.text import (
+    Lines,
+    euler_matrices,
+    numbered_lines,
+    parse_numbers,
+    parse_rows,
+)
+from metatron_envs.motions.source import HumanMotion, chain_positions
 
-Lines = list[tuple[int, list[str]]]
 _CHANNEL = re.compile("[xyz](position|rotation)")
 
 
@@ -31,7 +37,7 @@ def read_bvh(path: Path) -> HumanMotion:
     joints = _read_hierarchy(path, lines[1:split])
     fps, frames = _read_frames(path, lines[split:], sum(len(joint.channels) for joint in joints))
 
-    positions, rotations, column = [], [], 0
+    offsets, rotations, column = [], [], 0
     for joint in joints:
         values = frames[:, column : column + len(joint.channels)]
         column += len(joint.channels)
@@ -40,14 +46,13 @@ def read_bvh(path: Path) -> HumanMotion:
         for index, channel in enumerate(joint.channels):
             if index not in turns:  # Position channels replace the offset.
                 offset[:, "xyz".index(channel[0])] = values[:, index]
-        rotation = euler_matrices("".join(joint.channels[index][0] for index in turns).upper(), values[:, turns])
-        if joint.parent >= 0:
-            offset = positions[joint.parent] + np.matvec(rotations[joint.parent], offset)
-            rotation = rotations[joint.parent] @ rotation
-        positions.append(offset)
-        rotations.append(rotation)
-    names, parents = [joint.name for joint in joints], [joint.parent for joint in joints]
-    return HumanMotion(names, parents, np.stack(positions, 1), fps)
+        axes = "".join(joint.channels[index][0] for index in turns).upper()
+        offsets.append(offset)
+        rotations.append(euler_matrices(axes, values[:, turns]))
+    parents = [joint.parent for joint in joints]
+    return HumanMotion(
+        [joint.name for joint in joints], parents, chain_positions(parents, offsets, rotations), fps
+    )
 
 
 def _read_hierarchy(path: Path, lines: Lines) -> list[_Joint]:
@@ -85,10 +90,14 @@ def _read_frames(path: Path, lines: Lines, width: int) -> tuple[float, np.ndarra
     header = " ".join(word for _, words in lines[1:3] for word in words)
     match = re.fullmatch(r"Frames ?: ?(\d+) Frame Time ?: ?(\S+)", header, re.IGNORECASE)
     if match is None:
-        raise MotionError(f"{path}, line {lines[0][0]}: MOTION must be followed by 'Frames:' and 'Frame Time:'")
+        raise MotionError(
+            f"{path}, line {lines[0][0]}: MOTION must be followed by 'Frames:' and 'Frame Time:'"
+        )
     frame_time = parse_numbers(path, lines[2][0], [match[2]], 1)[0]
     if not 1 / FPS_RANGE[1] <= frame_time <= 1 / FPS_RANGE[0]:
         raise MotionError(f"{path}, line {lines[2][0]}: a frame time of {frame_time:g} s is not plausible")
     if len(lines) - 3 != int(match[1]):
-        raise MotionError(f"{path}, line {lines[-1][0]}: found {len(lines) - 3} frames of the {match[1]} declared")
+        raise MotionError(
+            f"{path}, line {lines[-1][0]}: found {len(lines) - 3} frames of the {match[1]} declared"
+        )
     return 1 / frame_time, parse_rows(path, lines[3:], width)

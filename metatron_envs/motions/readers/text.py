@@ -1,37 +1,33 @@
-"""Human motion as the readers deliver it, and the steps they share."""
+"""The steps that the readers of text formats share."""
 
 from __future__ import annotations
 
-import dataclasses
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from metatron_envs.motions.clip import LARGEST_FILE, MotionError
+from metatron_envs.motions.clip import MotionError
+
+Lines = list[tuple[int, list[str]]]
+"""The number and the words of each line that has any."""
 
 
-@dataclasses.dataclass(frozen=True)
-class HumanMotion:
-    """Joint positions in the file's own units and axes."""
-
-    names: list[str]
-    parents: list[int]
-    """-1 for the root; every parent comes before its children."""
-    positions: np.ndarray
-    """(T, joints, 3)"""
-    fps: float
-
-
-def numbered_lines(path: Path) -> list[tuple[int, list[str]]]:
-    """The words of each line that has any."""
-    if path.stat().st_size > LARGEST_FILE:
-        raise MotionError(f"{path} is larger than the limit of {LARGEST_FILE >> 20} MiB")
+def read_text(path: Path) -> str:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = [(number, words) for number, line in enumerate(text.split("\n"), 1) if (words := line.split())]
-    if not lines:
+    if not text.strip():
         raise MotionError(f"{path} is empty")
-    return lines
+    if "\0" in text:
+        raise MotionError(f"{path} is not UTF-8 text; if it is UTF-16, save it again as UTF-8")
+    return text
+
+
+def numbered_lines(path: Path) -> Lines:
+    return [
+        (number, words)
+        for number, line in enumerate(read_text(path).split("\n"), 1)
+        if (words := line.split())
+    ]
 
 
 def parse_numbers(path: Path, line: int, words: list[str], count: int) -> np.ndarray:
@@ -46,7 +42,7 @@ def parse_numbers(path: Path, line: int, words: list[str], count: int) -> np.nda
     return numbers
 
 
-def parse_rows(path: Path, rows: list[tuple[int, list[str]]], count: int) -> np.ndarray:
+def parse_rows(path: Path, rows: Lines, count: int) -> np.ndarray:
     """(len(rows), count), in one call where all is well, and line by line to name a fault."""
     try:
         numbers = np.array([words for _, words in rows], float).reshape(len(rows), count)

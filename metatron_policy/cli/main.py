@@ -1,0 +1,59 @@
+"""Parses the command line, and turns the errors that users can cause into one line."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import tyro
+
+from metatron_policy.cli import catalogue, demo, inspecting, motions, scoring, training
+
+_EXTRAS = dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train")
+_COMMANDS: dict[str, Any] = {
+    "demo": demo.Demo,
+    "list": catalogue.List,
+    "eval": scoring.Eval,
+    "motions": {
+        "import": motions.Import,
+        "synthesize": motions.Synthesize,
+        "info": inspecting.Info,
+        "view": inspecting.View,
+    },
+    "train": {"tracker": training.TrainTracker, "student": training.TrainStudent},
+    "export": training.Export,
+}
+_GROUP_HELP = {"motions": "Make and inspect motion libraries.", "train": "Train a tracker or a student."}
+
+
+def _union(commands: dict[str, Any]) -> Any:
+    union: Any = None
+    for name, command in commands.items():
+        subcommand = tyro.conf.subcommand(name, prefix_name=False, description=_GROUP_HELP.get(name))
+        choice = Annotated[_union(command) if isinstance(command, dict) else command, subcommand]  # type: ignore[valid-type]
+        union = choice if union is None else union | choice
+    return union
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    description = "Promptable whole-body control for humanoids."
+    command = tyro.cli(_union(_COMMANDS), prog="metatron", description=description, args=arguments)
+    try:
+        return command.run() or 0
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        message = (
+            f'this command needs {error.name}; in the checkout, run: pip install ".[{_EXTRAS[error.name]}]"'
+        )
+    except (ValueError, TypeError, OSError) as error:
+        message = str(error)
+    except KeyboardInterrupt:
+        return 130
+    print(f"metatron: error: {message}", file=sys.stderr)
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,151 @@
+"""Settings for networks and training. They become flags, and are stored with each checkpoint."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Literal
+
+
+@dataclasses.dataclass(frozen=True)
+class TrackerShape:
+    hidden: tuple[int, ...] = (384, 256, 128)
+    quantize: bool = False
+    """Pass the reference through finite scalar quantisation, as the paper's general expert does."""
+    code_size: int = 64
+    code_levels: int = 33
+
+
+@dataclasses.dataclass(frozen=True)
+class StudentShape:
+    trunk: Literal["mlp", "transformer"] = "mlp"
+    width: int = 512
+    """Of the MLP's layers, or of the transformer's tokens."""
+    layers: int = 2
+    heads: int = 4
+    condition: int = 256
+    posterior: tuple[int, ...] = (256, 256)
+    decoder: tuple[int, ...] = (512, 256)
+
+
+@dataclasses.dataclass(frozen=True)
+class OffPolicySettings:
+    critic: tuple[int, ...] = (512, 384, 256)
+    value_bins: int = 64
+    buffer: int = 1_000_000
+    warmup: int = 20_000
+    """Samples gathered before the first update, also after a resume."""
+    batch: int = 512
+    updates: int = 2
+    """For each step of the environments."""
+    return_steps: int = 3
+    critic_rate: float = 5e-4
+    actor_rate: float = 3e-4
+    target_rate: float = 0.02
+    exploration: tuple[float, float] = (0.1, 0.5)
+    """Action noise in scales, from the first environment to the last."""
+    target_noise: float = 0.15
+    action_penalty: float = 2e-3
+    change_penalty: float = 1.5e-2
+    """On the change of action. The reward has this too, but the critic is slow to learn it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class PpoSettings:
+    critic: tuple[int, ...] = (512, 256, 128)
+    rollout: int = 24
+    epochs: int = 3
+    minibatches: int = 4
+    rate: float = 5e-4
+    """The first learning rate; it then adapts to `target_kl`."""
+    target_kl: float = 0.02
+    clip: float = 0.2
+    gae_lambda: float = 0.95
+    entropy: float = 0.002
+    action_std: float = 0.4
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    out: Path
+    """The run's folder. If it holds a run, that run is resumed."""
+    minutes: float = 30.0
+    """The whole budget, counting the time before any resume."""
+    init: str | None = None
+    """Start from these weights: a shipped name, a run's folder or a safetensors file."""
+    robot: str = "g1"
+    envs: int = 256
+    physics: Literal["fast", "accurate"] = "fast"
+    randomize: float = 0.5
+    """The share of episodes with randomised physics, delay and kicks."""
+    seed: int = 0
+    threads: int | None = None
+    device: str | None = None
+    """For the networks. By default, CUDA where present."""
+    eval_minutes: float = 5.0
+    eval_episodes: int = 64
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrackerTraining(RunSettings):
+    """Train a tracker to follow reference motions."""
+
+    out: Path = Path("runs/tracker")
+    """The run's folder. If it holds a run, that run is resumed."""
+    motions: tuple[str, ...] = ("builtin",)
+    """Folders or files of clips; `builtin` stands for the built-in motions."""
+    learner: Literal["off-policy", "ppo"] = "off-policy"
+    push: float = 0.0
+    """Newtons up to which pushes grow, for as long as three in four are survived."""
+    discount: float = 0.97
+    network: TrackerShape = TrackerShape()
+    off_policy: OffPolicySettings = OffPolicySettings()
+    ppo: PpoSettings = PpoSettings()
+
+
+@dataclasses.dataclass(frozen=True)
+class Expert:
+    """One teacher, and the episodes that it labels."""
+
+    policy: str
+    motions: tuple[str, ...] = ("builtin",)
+    weight: float = 1.0
+    push: float = 0.0
+    stepping: float = 0.0
+    """The share of episodes prompted as by the steering skill; the next is for bare waypoints."""
+    waypoints: float = 0.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Losses:
+    """Weights beside the imitation loss, whose weight is 1."""
+
+    kl: tuple[float, float] = (1e-4, 1e-2)
+    """Rises from the first to the second over the first half of the run."""
+    unit_mean: float = 1e-3
+    action_smoothness: float = 5e-2
+    latent_smoothness: float = 1e-3
+    dynamics: float = 1e-3
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class StudentTraining(RunSettings):
+    """Distil trackers into one promptable policy."""
+
+    out: Path = Path("runs/student")
+    """The run's folder. If it holds a run, that run is resumed."""
+    experts: Path | None = None
+    """A TOML file of [[expert]] tables. By default, g1-locomotion on the built-in motions."""
+    teacher_share: float = 0.1
+    """The share of episodes that the teacher drives."""
+    deployed_share: float = 0.5
+    """The share of the student's episodes and samples that use the prior's mean. The paper's is 0."""
+    buffer: int = 300_000
+    warmup: int = 20_000
+    batch: int = 1024
+    updates: int = 1
+    rate: float = 1e-3
+    averaging: float = 0.002
+    """The rate of the moving average of the weights, which is what is scored and exported."""
+    network: StudentShape = StudentShape()
+    losses: Losses = Losses()

@@ -1,0 +1,95 @@
+"""The generative student: a conditional VAE whose prior, fusion and decoder are deployed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from metatron_envs.prompts.encoding import PROMPT_SIZES
+from metatron_envs.robots import Robot
+from metatron_policy.configs import StudentShape
+from metatron_policy.networks.layers import Head, Normalizer, Observation, PolicyNetwork, hidden_layers, mlp
+from metatron_policy.networks.tokens import STATE_KEYS, Tokenizer
+from metatron_policy.networks.tracker import TRACKER_KEYS
+from metatron_policy.networks.trunks import TRUNKS
+
+STUDENT_KEYS = (*STATE_KEYS, "history", "history_age", *PROMPT_SIZES, "latent_noise")
+_FIRST_LOG_STD = -2.0
+
+
+class Gaussian(NamedTuple):
+    mean: Tensor
+    log_std: Tensor
+
+    @staticmethod
+    def from_head(values: Tensor, centre: Tensor | float = 0.0) -> Gaussian:
+        mean, spread = values.chunk(2, -1)
+        return Gaussian(centre + mean, _FIRST_LOG_STD + 3 * torch.tanh(spread / 3))
+
+    def sample(self, noise: Tensor) -> Tensor:
+        return self.mean + self.log_std.exp() * noise
+
+    def kl_from(self, other: Gaussian) -> Tensor:
+        """KL(self || other), summed over the latent."""
+        log_ratio = self.log_std - other.log_std
+        distance = (self.mean - other.mean) * (-other.log_std).exp()
+        return (((2 * log_ratio).exp() + distance**2 - 1) / 2 - log_ratio).sum(-1)
+
+
+class Context(NamedTuple):
+    state: Tensor
+    condition: Tensor
+    prior: Gaussian
+
+
+class Student(PolicyNetwork):
+    kind = "student"
+
+    def __init__(self, robot: Robot, sizes: dict[str, int], shape: StudentShape) -> None:
+        super().__init__(robot, {key: sizes[key] for key in STUDENT_KEYS}, shape)
+        latent = sizes["latent_noise"]
+        self.tokenizer = Tokenizer(sizes)
+        self.trunk = TRUNKS[shape.trunk](self.tokenizer.shapes, shape)
+        self.condition = nn.Linear(shape.width, shape.condition)
+        self.prior = Head(shape.width, 2 * latent, gain=0.5)
+        self.fusion = hidden_layers(shape.condition + latent, shape.condition)
+        self.decoder = mlp(
+            shape.condition + self.tokenizer.shapes["state"][1], shape.decoder, robot.joint_count
+        )
+
+    def encode(self, observation: Observation) -> Context:
+        groups = self.tokenizer(observation)
+        summary = self.trunk(groups)
+        return Context(
+            groups["state"].tokens[:, 0], self.condition(summary), Gaussian.from_head(self.prior(summary))
+        )
+
+    def fuse(self, context: Context, latent: Tensor) -> Tensor:
+        on_sphere = latent * ((latent * latent).sum(-1, keepdim=True) + 1e-8).rsqrt()
+        # Scaled so that each of its numbers counts for as much as one of the condition's.
+        return self.fusion(torch.cat([context.condition.float(), on_sphere * latent.shape[-1] ** 0.5], -1))
+
+    def decode(self, context: Context, fused: Tensor) -> Tensor:
+        return self.decoder(torch.cat([fused.float(), context.state], -1))
+
+    def offsets(self, observation: Observation) -> Tensor:
+        context = self.encode(observation)
+        return self.decode(context, self.fuse(context, context.prior.sample(observation["latent_noise"])))
+
+
+class Guide(nn.Module):
+    """What only training needs: the posterior, which sees the whole reference, and the dynamics predictor."""
+
+    def __init__(self, sizes: dict[str, int], shape: StudentShape) -> None:
+        super().__init__()
+        reference = sum(sizes[key] for key in TRACKER_KEYS)
+        self.normalizer = Normalizer(reference)
+        self.correction = mlp(reference + shape.condition, shape.posterior, 2 * sizes["latent_noise"])
+        self.dynamics = mlp(shape.condition, (shape.condition,), shape.condition)
+
+    def posterior(self, context: Context, reference: Tensor) -> Gaussian:
+        """Its mean is a correction to the prior's."""
+        rows = torch.cat([self.normalizer(reference), context.condition.float()], -1)
+        return Gaussian.from_head(self.correction(rows), context.prior.mean)

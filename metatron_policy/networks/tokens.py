@@ -1,0 +1,97 @@
+"""The observation as groups of tokens, with everything hidden set to zero."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from metatron_envs.arrays import NUMPY
+from metatron_envs.prompts.streams import BOXES, FEATURES_SHOWN, SLOTS, STYLE_FRAMES
+from metatron_envs.sensing.proprioception import HISTORY_KEYS
+from metatron_policy.networks.layers import Normalizer, Observation, hidden_layers
+
+STATE_KEYS = (*HISTORY_KEYS, "body_poses_h")
+_STYLE_WIDTH = 64
+_BOX_WIDTH = 16
+_POSE_NUMBERS = 45
+
+
+class Group(NamedTuple):
+    tokens: Tensor
+    """(N, tokens, size)"""
+    shown: Tensor
+    """(N, tokens, 1)"""
+
+
+def _compress(values: Tensor) -> Tensor:
+    """Keeps centimetres distinct, and metres within reach; zero stays zero."""
+    return 2 * values * (values.abs() + 0.05).rsqrt()
+
+
+class Tokenizer(nn.Module):
+    features_shown: Tensor
+
+    def __init__(self, sizes: dict[str, int]) -> None:
+        super().__init__()
+        state_size = sum(sizes[key] for key in STATE_KEYS)
+        self._lags = sizes["history_age"]
+        self.state_normalizer = Normalizer(state_size)
+        self.history_normalizer = Normalizer(sizes["history"])
+        self.style_encoder = hidden_layers(sizes["style_frames"] // STYLE_FRAMES + 1, _STYLE_WIDTH)
+        # It starts at zero, so a policy that never met a box ignores boxes rather than being upset by them.
+        self.box_encoder = nn.Linear(sizes["box_corners"] // BOXES + 1, _BOX_WIDTH, bias=False)
+        nn.init.zeros_(self.box_encoder.weight)
+        self.register_buffer("features_shown", torch.tensor(FEATURES_SHOWN[NUMPY]), persistent=False)
+        target = (sizes["world_targets"] + sizes["world_mask"]) // SLOTS + 1
+        self.shapes = {
+            "state": (1, state_size),
+            "history": (self._lags, sizes["history"] // self._lags + 1),
+            "world": (SLOTS, target),
+            "canonical": (SLOTS, target),
+            "velocity": (1, 3),
+            "style": (1, _STYLE_WIDTH),
+            "boxes": (BOXES, _BOX_WIDTH),
+        }
+        """Tokens and their size, for each group."""
+
+    def _state(self, observation: Observation) -> Tensor:
+        return torch.cat([observation[key] for key in STATE_KEYS], -1)
+
+    def update(self, observation: Observation) -> None:
+        self.state_normalizer.update(self._state(observation))
+        self.history_normalizer.update(observation["history"])
+
+    def forward(self, observation: Observation) -> dict[str, Group]:
+        state = self.state_normalizer(self._state(observation))[:, None]
+        past = self.history_normalizer(observation["history"]).unflatten(1, (self._lags, -1))
+        age = observation["history_age"][..., None]
+        velocity_shown = observation["velocity_mask"][:, None]
+        velocity = 2 * observation["velocity_target"][:, None] * velocity_shown
+        box_shown = observation["box_mask"][..., None]
+        corners = observation["box_corners"].unflatten(1, (BOXES, -1)) * box_shown
+        return {
+            "state": Group(state, torch.ones_like(velocity_shown)),
+            "history": Group(torch.cat([past, 10 * age], -1), torch.ones_like(age)),
+            "world": self._targets(observation, "world"),
+            "canonical": self._targets(observation, "canonical"),
+            "velocity": Group(torch.cat([velocity, velocity_shown], -1), velocity_shown),
+            "style": self._style(observation),
+            "boxes": Group(self.box_encoder(torch.cat([corners, box_shown], -1)), box_shown),
+        }
+
+    def _targets(self, observation: Observation, stream: str) -> Group:
+        mask = observation[f"{stream}_mask"].unflatten(1, (SLOTS, -1))
+        numbers_shown = (mask.reshape(-1, 4) @ self.features_shown).reshape(-1, SLOTS, _POSE_NUMBERS)
+        values = observation[f"{stream}_targets"].unflatten(1, (SLOTS, -1)) * numbers_shown
+        shown = mask.amax(-1, keepdim=True)
+        seconds = observation[f"{stream}_time"][..., None] * shown
+        return Group(torch.cat([_compress(values), 0.5 * mask, _compress(seconds)], -1), shown)
+
+    def _style(self, observation: Observation) -> Group:
+        frames = observation["style_frames"].unflatten(1, (STYLE_FRAMES, -1))
+        shown, moving = observation["style_mask"].unflatten(1, (STYLE_FRAMES, 2)).split(1, -1)
+        frames = torch.cat([frames[..., :_POSE_NUMBERS], frames[..., _POSE_NUMBERS:] * moving, moving], -1)
+        pooled = (self.style_encoder(frames * shown) * shown).sum(1, keepdim=True)
+        return Group(pooled / shown.sum(1, keepdim=True).clamp(min=1), shown.amax(1, keepdim=True))

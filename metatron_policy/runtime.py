@@ -1,0 +1,103 @@
+"""Runs an exported policy with ONNX Runtime."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from metatron_envs.arrays import NUMPY, Array, namespace_of
+from metatron_envs.checks import check_integer
+from metatron_envs.files import asset
+from metatron_envs.sensing.observer import OBSERVATION_VERSION
+
+FORMAT_VERSION = 1
+METADATA_KEY = "metatron"
+BEST_POLICY = "best.onnx"
+
+
+def shipped_policies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(asset("checkpoints").glob("*.onnx"))}
+
+
+def load(name: str | Path, threads: int = 1) -> Policy:
+    """A shipped policy by name, an ONNX file, or the best policy of a training run's folder."""
+    shipped = shipped_policies()
+    path = shipped.get(name, Path(name)) if isinstance(name, str) else name
+    if path.is_dir():
+        path = path / BEST_POLICY
+    if not path.is_file():
+        raise FileNotFoundError(f"No policy at {path}. Shipped policies: {', '.join(shipped)}")
+    return Policy(path.read_bytes(), str(name), threads)
+
+
+class Policy:
+    """A pure function from an observation, single or batched, to a `"full"` mode action."""
+
+    def __init__(self, onnx: bytes, name: str, threads: int = 1) -> None:
+        check_integer("threads", threads, 1)
+        self._onnx, self.name, self._threads = onnx, name, threads
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Spinning workers would take the cores from the physics.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise ValueError(f"{name} is not a readable ONNX policy: {error}") from error
+        stamps = self._session.get_modelmeta().custom_metadata_map
+        if METADATA_KEY not in stamps:
+            raise ValueError(f"{name} was not exported by metatron: it names no observation keys or joints")
+        self.metadata: dict[str, Any] = json.loads(stamps[METADATA_KEY])
+        """The robot, its joint names, gains and scales, and the observation keys that are read."""
+        if self.metadata["version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"{name} has format version {self.metadata['version']}; upgrade metatron to load it"
+            )
+        if (needed := self.metadata["observation_version"]) != OBSERVATION_VERSION:
+            raise ValueError(
+                f"{name} needs observation version {needed}; this release gives {OBSERVATION_VERSION}"
+            )
+        self._inputs: dict[str, int] = self.metadata["inputs"]
+        self._sizes = list(self._inputs.values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self._onnx, self.name, self._threads)
+
+    def __repr__(self) -> str:
+        return f"Policy({self.name!r}, {self.metadata['kind']} for the {self.metadata['robot']})"
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self._onnx).hexdigest()
+
+    def __call__(self, observation: Mapping[str, Array]) -> Array:
+        try:
+            parts = [observation[key] for key in self._inputs]
+            fits = [part.shape[-1] for part in parts] == self._sizes
+        except (KeyError, TypeError, IndexError, AttributeError):
+            fits = False
+        if not fits:
+            raise ValueError(f"The observation does not fit {self!r}: {self._differences(observation)}")
+        xp = namespace_of(parts[0])
+        row = np.concatenate(
+            parts if xp is NUMPY else [xp.numpy(part) for part in parts], -1, dtype=np.float32
+        )
+        action = self._session.run(None, {"observation": row.reshape(-1, row.shape[-1])})[0]
+        return xp.floats(action.reshape(*row.shape[:-1], -1))
+
+    def _differences(self, observation: Any) -> str:
+        if not isinstance(observation, Mapping):
+            return f"expected a dict of arrays; got a {type(observation).__name__}"
+        found = {key: getattr(observation[key], "shape", ()) for key in self._inputs if key in observation}
+        return "; ".join(
+            f"{key} has shape {tuple(found[key])}, not (..., {size})" if key in found else f"{key} is missing"
+            for key, size in self._inputs.items()
+            if found.get(key, ())[-1:] != (size,)
+        )

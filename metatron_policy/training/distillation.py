@@ -1,0 +1,194 @@
+"""Masked on-policy distillation: frozen trackers label the states that the student visits."""
+
+from __future__ import annotations
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metatron_envs import PromptSampler
+from metatron_policy.configs import StudentTraining
+from metatron_policy.evaluation import evaluate
+from metatron_policy.networks.layers import Observation
+from metatron_policy.networks.student import Context, Gaussian, Guide, Student
+from metatron_policy.networks.tracker import TrackingFeatures
+from metatron_policy.runtime import load
+from metatron_policy.training.arena import Arena, validation_seed
+from metatron_policy.training.compute import Compute, adamw, decayed, descend, follow, set_rate
+from metatron_policy.training.experts import read_experts
+from metatron_policy.training.learner import Learner, initialise
+from metatron_policy.training.replay import Replay
+
+_PAIR_SHARE = 8
+"""One sample in this many comes with its successor, for the temporal losses."""
+_RATE_RAMP_UPDATES = 200
+
+
+class DistillationLearner(Learner):
+    policy: Student
+
+    def __init__(self, config: StudentTraining, compute: Compute, seed: int) -> None:
+        self._config, self._compute = config, compute
+        experts = read_experts(config.experts)
+        weights = np.array([expert.weight for expert in experts])
+        counts = np.maximum(1, np.round(config.envs * weights / weights.sum())).astype(int)
+        self._bounds = np.cumsum(counts)
+        self._arenas = [
+            Arena(
+                "Distill",
+                config,
+                int(count),
+                expert.push,
+                seed + int(end),
+                motions=expert.motions,
+                teacher=load(expert.policy),
+                sampler=PromptSampler(expert.stepping, expert.waypoints),
+                sampling=True,
+            )
+            for expert, count, end in zip(experts, counts, self._bounds, strict=True)
+        ]
+        robot, sizes, device = self._arenas[0].task.robot, self._arenas[0].sizes, compute.device
+        self._student = Student(robot, sizes, config.network)
+        initialise(self._student, config.init)
+        self._student.to(device)
+        self.policy = copy.deepcopy(self._student, {id(robot): robot}).requires_grad_(False)
+        self._guide, self._reference = (
+            Guide(sizes, config.network).to(device),
+            TrackingFeatures(robot).to(device),
+        )
+        self._optimizer = adamw(self._student, self._guide, rate=config.rate)
+        self._replay = Replay(config.buffer, int(counts.sum()))
+        self._driver_draws = torch.rand(int(counts.sum()), 2, device=device)
+        self._ended = torch.ones(int(counts.sum()), dtype=torch.bool, device=device)
+        self._losses: dict[str, Tensor] = {}
+        self._updates = 0
+        self.parts = {
+            "student": self._student,
+            "policy": self.policy,
+            "guide": self._guide,
+            "optimizer": self._optimizer,
+        }
+        self.parts.update({f"arena_{index}": arena for index, arena in enumerate(self._arenas)})
+
+    def _think(
+        self, observation: Observation, reference: Tensor, deployed: Tensor
+    ) -> tuple[Context, Gaussian, Tensor]:
+        """The fused features: from the prior's mean where `deployed`, and else from a posterior sample."""
+        context = self._student.encode(observation)
+        posterior = self._guide.posterior(context, reference)
+        latent = torch.where(
+            deployed[:, None], context.prior.mean, posterior.sample(observation["latent_noise"])
+        )
+        return context, posterior, self._student.fuse(context, latent)
+
+    def advance(self, progress: float) -> int:
+        config = self._config
+        self._gather()
+        if self._replay.holds(config.warmup, 1):
+            for _ in range(config.updates):
+                self._updates += 1
+                set_rate(
+                    self._optimizer,
+                    decayed(config.rate, progress) * min(1, self._updates / _RATE_RAMP_UPDATES),
+                )
+                self._update(float(np.interp(progress, (0, 0.5), config.losses.kl)))
+        return len(self._ended)
+
+    @torch.no_grad()
+    def _gather(self) -> None:
+        config, student, arenas, tensor = self._config, self._student, self._arenas, self._compute.tensor
+        observation = {
+            key: tensor(np.concatenate([a.observation[key] for a in arenas])) for key in arenas[0].sizes
+        }
+        label = (
+            tensor(np.concatenate([arena.info["teacher_action"] for arena in arenas]))
+            / student.scales_to_action
+        )
+        reference = self._reference(observation, "true_")
+        student.tokenizer.update(observation)
+        self._guide.normalizer.update(reference)
+
+        # One controller drives for a whole episode.
+        self._driver_draws = torch.where(
+            self._ended[:, None], torch.rand_like(self._driver_draws), self._driver_draws
+        )
+        by_teacher, deployed = (
+            self._driver_draws < tensor([config.teacher_share, config.deployed_share])
+        ).unbind(1)
+        with self._compute.autocast():
+            context, _, fused = self._think(observation, reference, deployed)
+            offsets = torch.where(by_teacher[:, None], label, student.decode(context, fused))
+        actions = np.split(student.to_action(offsets).cpu().numpy(), self._bounds[:-1])
+        outcomes = [arena.step(action) for arena, action in zip(arenas, actions, strict=True)]
+        self._ended = tensor(np.concatenate([outcome.ended for outcome in outcomes]))
+        continues = tensor(np.concatenate([outcome.valid for outcome in outcomes]))
+        self._replay.add(
+            observation=student.pack(observation), reference=reference, label=label, continues=continues
+        )
+
+    def _update(self, kl_weight: float) -> None:
+        config, replay, student, weights = self._config, self._replay, self._student, self._config.losses
+        pairs = max(1, config.batch // _PAIR_SHARE)
+        index = replay.sample(config.batch - pairs, 1)
+        deployed = torch.rand(len(index), device=index.device) < config.deployed_share
+        continues = replay.get("continues", index[:pairs])
+        # The last rows are the successors of the first.
+        index, deployed = (
+            torch.cat([index, replay.later(index[:pairs], 1)]),
+            torch.cat([deployed, deployed[:pairs]]),
+        )
+
+        def temporal(first: Tensor, second: Tensor) -> Tensor:
+            return ((first.float() - second.float()).square().mean(-1) * continues).mean()
+
+        with self._compute.autocast():
+            observation = student.unpack(replay.get("observation", index))
+            context, posterior, fused = self._think(observation, replay.get("reference", index), deployed)
+            offsets, predicted = student.decode(context, fused), self._guide.dynamics(fused[:pairs])
+        losses = {
+            "imitation": (1.0, (offsets - replay.get("label", index)).square().mean()),
+            "kl": (kl_weight, posterior.kl_from(context.prior).mean()),
+            "unit_mean": (weights.unit_mean, (context.prior.mean.norm(dim=-1) - 1).square().mean()),
+            "action_smoothness": (weights.action_smoothness, temporal(offsets[:pairs], offsets[-pairs:])),
+            "latent_smoothness": (weights.latent_smoothness, temporal(fused[:pairs], fused[-pairs:])),
+            "dynamics": (weights.dynamics, temporal(predicted, context.condition[-pairs:].detach())),
+        }
+        descend(
+            self._optimizer, torch.stack([weight * loss for weight, loss in losses.values()]).sum(), clip=1.0
+        )
+        follow(self.policy, student, max(config.averaging, 0 if config.init else 10 / (10 + self._updates)))
+        self._losses = {name: loss.detach() for name, (_, loss) in losses.items()}
+
+    def figures(self) -> dict[str, float]:
+        figures = {name: loss.item() for name, loss in self._losses.items()}
+        for index, arena in enumerate(self._arenas):
+            figures.update({f"expert_{index}/{name}": value for name, value in arena.figures().items()})
+        return figures
+
+    def validate(self) -> dict[str, float]:
+        config = self._config
+        steering, push = (
+            evaluate(
+                f"Metatron/{config.robot.upper()}-{task}-v0",
+                self._compute.actor(self.policy),
+                config.eval_episodes,
+                validation_seed(config),
+                threads=config.threads,
+            )
+            for task in ("Steering", "PushTest")
+        )
+        error = steering["metrics"]["velocity_error"] or 1.0
+        score = (
+            steering["success_rate"]
+            + push["success_rate"]
+            - 2 * error
+            + 0.01 * steering["metrics"]["seconds"]
+        )
+        return {
+            "score": score,
+            "steering": steering["success_rate"],
+            "push": push["success_rate"],
+            "velocity_error": error,
+        }

@@ -1,0 +1,68 @@
+"""What the two tracker learners share: the actor, its environments and its score."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from metatron_envs.actions import RESIDUAL_SPAN
+from metatron_policy.configs import TrackerTraining
+from metatron_policy.evaluation import evaluate
+from metatron_policy.networks.layers import Normalizer
+from metatron_policy.networks.tracker import Tracker
+from metatron_policy.training.arena import Arena, Outcome, validation_seed
+from metatron_policy.training.compute import Compute
+from metatron_policy.training.learner import Learner, initialise
+
+
+class TrackerLearner(Learner):
+    """The actor reads only what the robot can sense; the critic reads the truth."""
+
+    policy: Tracker
+
+    def __init__(self, config: TrackerTraining, compute: Compute, seed: int) -> None:
+        self.config, self.compute = config, compute
+        self.arena = Arena(
+            "Tracking", config, config.envs, config.push, seed, motions=config.motions, action_mode="residual"
+        )
+        self.policy = Tracker(self.arena.task.robot, self.arena.sizes, config.network)
+        initialise(self.policy, config.init)
+        self.policy.to(compute.device)
+        self.truth_size = self.policy.feature_size + self.arena.sizes["true_conditions"]
+        self.truth_normalizer = Normalizer(self.truth_size).to(compute.device)
+        self.parts = {"policy": self.policy, "truth_normalizer": self.truth_normalizer, "arena": self.arena}
+        self.losses: dict[str, Tensor] = {}
+
+    def look(self) -> tuple[Tensor, Tensor]:
+        """The actor's features and the critic's, not yet normalised."""
+        observation = self.compute.tensors(self.arena.observation)
+        features = self.policy.features(observation)
+        truth = torch.cat([self.policy.features(observation, "true_"), observation["true_conditions"]], -1)
+        self.policy.normalizer.update(features)
+        self.truth_normalizer.update(truth)
+        return features, truth
+
+    def act(self, residual: Tensor) -> Outcome:
+        """Step the environments. Rewards are scaled so that values lie between 0 and 1."""
+        outcome = self.arena.step((residual / RESIDUAL_SPAN).cpu().numpy())
+        outcome = outcome._replace(reward=outcome.reward * (1 - self.config.discount))
+        return Outcome(*map(self.compute.tensor, outcome))  # type: ignore[arg-type]
+
+    def figures(self) -> dict[str, float]:
+        return {**self.arena.figures(), **{name: loss.item() for name, loss in self.losses.items()}}
+
+    def validate(self) -> dict[str, float]:
+        config, library = self.config, self.arena.task.library
+        result = evaluate(
+            f"Metatron/{config.robot.upper()}-Tracking-v0",
+            self.compute.actor(self.policy),
+            config.eval_episodes,
+            validation_seed(config),
+            motions=library,
+            shortest=min(2.0, max(clip.seconds for clip in library.clips)),
+            threads=config.threads,
+            push=config.push,
+            leash=config.push > 0,
+        )
+        success, error = result["success_rate"], result["metrics"]["mpjpe_mm"]
+        return {"score": success - error / 250, "success": success, "mpjpe_mm": error}

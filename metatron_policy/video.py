@@ -1,0 +1,52 @@
+"""Films episodes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import imageio_ffmpeg
+import numpy as np
+
+from metatron_envs.files import atomic_path
+from metatron_policy.evaluation import Actor
+
+FILM_FPS = 25
+_STEPS_PER_FRAME = 2
+_SUFFIXES = (".mp4", ".mov", ".mkv")
+
+
+def check_video_path(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"A video's name must end in {', '.join(_SUFFIXES)}; got {path}")
+
+
+def play(env_id: str, policy: Actor, seed: int, **options: Any) -> Iterator[np.ndarray]:
+    """Run one episode. With `render_mode="rgb_array"`, yields its frames at 25 a second."""
+    with gym.make(env_id, **options) as env:
+        observation, _ = env.reset(seed=seed)
+        step, ended = 0, False
+        while not ended:
+            if env.render_mode == "rgb_array" and step % _STEPS_PER_FRAME == 0:
+                yield np.asarray(env.render())
+            observation, _, terminated, truncated, _ = env.step(policy(observation))
+            step, ended = step + 1, terminated or truncated
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray]) -> None:
+    check_video_path(path)
+    frames = iter(frames)
+    first = next(frames)
+    with atomic_path(path) as partial:
+        size = (first.shape[1], first.shape[0])
+        writer = imageio_ffmpeg.write_frames(
+            str(partial.resolve()), size, fps=FILM_FPS, quality=7, macro_block_size=2
+        )
+        with contextlib.closing(writer):
+            writer.send(None)
+            writer.send(first)
+            for frame in frames:
+                writer.send(frame)

@@ -1,0 +1,38 @@
+import numpy as np
+
+from metatron_envs.registration import TASKS
+
+IDS = [env_id for env_id in TASKS if env_id.startswith("Metatron/")]
+PROMPT, STEERING, PUSH, TRACKING, DISTILL = (
+    f"Metatron/G1-{name}-v0" for name in ("Prompt", "Steering", "PushTest", "Tracking", "Distill")
+)
+STILL = np.zeros(29, np.float32)
+
+
+def wobble(steps, *batch, seed=0, size=0.15):
+    return np.random.default_rng(seed).uniform(-size, size, (steps, *batch, 29)).astype(np.float32)
+
+
+def assert_same(first, second, atol=0.0):
+    assert first.keys() == second.keys()
+    for key in first:
+        if isinstance(first[key], dict):
+            assert_same(first[key], second[key], atol)
+        elif np.asarray(first[key]).dtype == object:
+            for one, other in zip(first[key], second[key], strict=True):
+                assert_same(one or {}, other or {}, atol)
+        else:
+            np.testing.assert_allclose(first[key], second[key], rtol=atol, atol=atol, err_msg=key)
+
+
+def row(rows, index):
+    return {key: value[index] for key, value in rows.items()}
+
+
+def run_episode(env, policy, seed=0):
+    """The last info."""
+    observation, _ = env.reset(seed=seed)
+    while True:
+        observation, _, terminated, truncated, info = env.step(policy(observation))
+        if terminated or truncated:
+            return info
