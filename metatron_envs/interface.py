@@ -93,5 +93,6 @@ class SimulationInterface:
             goals_w=xp.numpy(targets.poses[index, :, :, 0]),
             shown=xp.numpy(targets.mask[index, :, :, :2]) > 0,
             force_w=None if simulation.force_w is None else xp.numpy(simulation.force_w[index]),
+            boxes=simulation.backend.boxes[index],
             window=self.render_mode == "human",
         )

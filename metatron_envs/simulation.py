@@ -42,7 +42,7 @@ class Simulation:
         task.setup(robot, count, xp)
         self._randomization = options.randomization
         delay = self._randomization.delay[1] if self._randomization else options.action_delay
-        stage = Stage(robot, options.physics, task.scene, options.robot_xml, delay)
+        stage = Stage(robot, options.physics, task.scene, options.robot_xml, delay, task.box_pool)
         self.backend = MujocoBatch(stage, count, options.threads, xp)
         self.actions = ActionPath(robot, options.action_mode, xp)
         self.observer = Observer(
@@ -128,7 +128,7 @@ class Simulation:
         if self._randomization:
             variation = self._randomization.draw(episode, self.robot)
             self._conditions = xp.concat([variation.friction, variation.delay], 1)
-        self.backend.reset(mask, start.qpos, start.qvel, variation)
+        self.backend.reset(mask, start.qpos, start.qvel, variation, start.boxes)
         return episode, start.memory, start.qpos[:, 7:]
 
     def _commit(self, mask: Array, episode: Episode, memory: Memory, held: Array) -> None:

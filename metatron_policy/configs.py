@@ -97,6 +97,8 @@ class TrackerTraining(RunSettings):
     learner: Literal["off-policy", "ppo"] = "off-policy"
     push: float = 0.0
     """Newtons up to which pushes grow, for as long as three in four are survived."""
+    fallen: float = 0.0
+    """The share of episodes that start in a random fallen pose; the motions must hold get-ups."""
     discount: float = 0.97
     network: TrackerShape = TrackerShape()
     off_policy: OffPolicySettings = OffPolicySettings()

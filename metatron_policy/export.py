@@ -20,7 +20,7 @@ from metatron_policy.runtime import FORMAT_VERSION, METADATA_KEY
 
 def export_onnx(network: PolicyNetwork, path: str | Path) -> None:
     """The graph takes `observation`, the keys of the metadata's `inputs` side by side, and gives `action`."""
-    network = copy.deepcopy(network, {id(network.robot): network.robot}).cpu().eval()
+    network = copy.deepcopy(network).cpu().eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

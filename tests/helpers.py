@@ -1,5 +1,6 @@
 import numpy as np
 
+from metatron_envs.motions.quality import measure
 from metatron_envs.registration import TASKS
 
 IDS = [env_id for env_id in TASKS if env_id.startswith("Metatron/")]
@@ -36,3 +37,10 @@ def run_episode(env, policy, seed=0):
         observation, _, terminated, truncated, info = env.step(policy(observation))
         if terminated or truncated:
             return info
+
+
+def assert_clean(clip):
+    found = measure(clip)
+    assert found.contact_frames > 0 and found.contacts_held >= 0.95
+    assert max(found.world_penetration, found.self_penetration) < 0.01
+    assert found.past_joint_limit == found.past_speed_limit == 0

@@ -107,8 +107,11 @@ def test_two_sources_may_not_share_a_clip_name(tmp_path, capsys):
 
 
 def test_synthesize_and_export(tmp_path):
-    assert metatron("motions", "synthesize", "--out", tmp_path, "--clips", 2, "--seconds", 2) == 0
-    assert [Clip.load(path).seconds for path in tmp_path.glob("*.npz")] == [2, 2]
+    assert (
+        metatron("motions", "synthesize", "--out", tmp_path, "--clips", 2, "--kind", "reach", "--workers", 1)
+        == 0
+    )
+    assert [Clip.load(path).category for path in tmp_path.glob("*.npz")] == ["synthetic reach"] * 2
     assert metatron("export", "g1-tracker", "--out", tmp_path / "tracker.onnx") == 0
     assert (
         metatron_policy.load(tmp_path / "tracker.onnx").metadata

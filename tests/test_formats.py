@@ -250,6 +250,7 @@ def test_a_folder_search_passes_over_notes_and_labels(tmp_path):
     (tmp_path / "TERMS.txt").write_text("Free to use.")
     (tmp_path / "walk.txt").write_text(json.dumps({"Frames": []}))
     (tmp_path / "labels.csv").write_text("file,category\nwalk.txt,walk\n")
-    assert [
-        (job.source.name, job.category) for job in plan_import([tmp_path], labels=tmp_path / "labels.csv")
-    ] == [("walk.txt", "walk")]
+    (tmp_path / "clips").mkdir()
+    (tmp_path / "clips" / "earlier.npz").touch()
+    jobs = plan_import([tmp_path], tmp_path / "clips", labels=tmp_path / "labels.csv")
+    assert [(job.destination.name, job.category) for job in jobs] == [("walk.npz", "walk")]

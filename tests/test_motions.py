@@ -7,13 +7,15 @@ import gymnasium as gym
 import humans
 import numpy as np
 import pytest
-from helpers import TRACKING
+from helpers import TRACKING, assert_clean
 
+from metatron_envs import Box
 from metatron_envs.geometry import quat_heading
 from metatron_envs.motions import Clip, MotionError, MotionLibrary
 from metatron_envs.motions.importing import import_clip
+from metatron_envs.motions.landmarks import read_joint_map
 from metatron_envs.motions.quality import measure
-from metatron_envs.motions.synthesis import synthesize_walk
+from metatron_envs.motions.synthesis import sit
 from metatron_envs.robots import G1
 from metatron_envs.robots.posing import pose_robot, standing_qpos
 
@@ -107,12 +109,6 @@ def test_a_body_on_the_floor_is_never_stood_up(shared):
     assert import_clip(folder / "Male1_A9_LieDown.bvh", up="y").qpos[:, 2].max() < 0.35
 
 
-def test_built_in_motions_are_what_synthesis_makes():
-    shipped = MotionLibrary.open(None, G1).clips[2]
-    assert_sound(shipped)
-    np.testing.assert_allclose(synthesize_walk(G1, seed=2).qpos, shipped.qpos, atol=5e-3)
-
-
 def test_mirroring_reflects_every_key_body(walk):
     poses, mirrored = (pose_robot(G1, clip.qpos).poses_w for clip in (walk, walk.mirrored()))
     np.testing.assert_allclose(mirrored[:, [0, 1, 3, 2, 5, 4]] * (1, -1, 1), poses, atol=1e-3)
@@ -166,11 +162,65 @@ def test_bad_clip_files_are_refused_unrun(tmp_path, walk):
 
 def test_quality_measures_what_is_wrong():
     qpos = np.tile(standing_qpos(G1), (11, 1))
-    assert dataclasses.astuple(measure(Clip(qpos, 50))) == pytest.approx((0, 0, 0, 0, 0), abs=1e-6)
+    assert dataclasses.astuple(measure(Clip(qpos, 50))) == pytest.approx((44, 1, 0, 0, 0, 0, 0), abs=1e-6)
+    assert measure(Clip(qpos, 50, boxes=[Box((0, 0, 0), (1, 1, 0.04))])).world_penetration == pytest.approx(
+        0.02, abs=1e-3
+    )
     qpos[:, 0] += 0.3 * np.arange(11) / 50
-    qpos[:, 2] -= 0.02
+    qpos[:, 2] -= 0.005
     qpos[-1, 7 + G1.joint_names.index("left_wrist_roll_joint")] = 2.5
     qpos[:, 7 + G1.joint_names.index("right_shoulder_roll_joint")] = 0.3
     found = measure(Clip(qpos, 50))
-    assert (found.slip, found.floor_penetration) == pytest.approx((0.3, 0.02), abs=1e-4)
+    assert (found.slip, found.world_penetration, found.contacts_held) == pytest.approx(
+        (0.3, 0.005, 1 / 11), abs=1e-4
+    )
     assert (found.past_joint_limit, found.past_speed_limit) == (1 / 11, 0.1) and found.self_penetration > 0.01
+
+
+def test_boxes_and_contacts_travel_with_a_clip(tmp_path):
+    seated = sit(G1, 0)
+    seated.save(tmp_path / "sit.npz")
+    loaded = Clip.load(tmp_path / "sit.npz")
+    assert loaded.boxes == seated.boxes and np.array_equal(loaded.contacts, seated.contacts)
+    for clip in (loaded.mirrored(), loaded.at_rate(25)):
+        assert_clean(clip)
+
+
+def test_a_joint_map_names_an_unknown_skeleton(tmp_path, walk):
+    (tmp_path / "odd.bvh").write_text(humans.bvh_text(50, 2.0).replace("UpLeg", "Haunch"))
+    parts = {"hip": "Haunch", "knee": "Leg", "ankle": "Foot", "toe": "Toe"}
+    lines = [
+        f'{side}_{part} = "{side.title()}{name}"'
+        for side in ("left", "right")
+        for part, name in parts.items()
+    ]
+    (tmp_path / "map.toml").write_text("\n".join(lines))
+    joints = read_joint_map(tmp_path / "map.toml")
+    np.testing.assert_array_equal(import_clip(tmp_path / "odd.bvh", joints=joints).qpos, walk.qpos)
+    with pytest.raises(MotionError, match="gives 'Shank' for left_knee"):
+        import_clip(tmp_path / "odd.bvh", joints={**joints, "left_knee": "Shank"})
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "tops"),
+    [
+        ("cmu/16/16_17.amc", ("heel", "toe"), []),
+        ("accad/Male1_A11_CrawlForward.bvh", ("knee", "hand"), []),
+        ("deepmimic/humanoid3d_getup_facedown.txt", ("toe", "hand"), []),
+        ("cmu/49/49_18.amc", ("left_heel",), []),
+        ("cmu/14/14_27.amc", ("seat",), [0.52]),
+        ("cmu/14/14_21.amc", ("toe",), [0.15, 0.31, 0.48]),
+        ("holosoma/climb/mocap_climb_seq_0/*.npy", ("toe", "hand"), [0.7, 0.33, 0.11]),
+    ],
+)
+def test_contacts_are_kept_and_furniture_is_found(shared, name, parts, tops):
+    clip = import_clip(next(shared.glob(f"motions/{name}")), fps=120)
+    assert_clean(clip)
+    assert [box.top for box in clip.boxes] == pytest.approx(tops, abs=0.02)
+    for part in parts:
+        assert clip.contacts[:, [part in point for point in G1.contact_points]].any(1).mean() > 0.1
+
+
+def test_a_ramp_is_refused(shared):
+    with pytest.raises(MotionError, match=r"box1\.obj is tilted"):
+        import_clip(next(shared.glob("motions/holosoma/climb/*_4/*.npy")), fps=120)

@@ -9,20 +9,24 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from metatron_envs.checks import check_number
 from metatron_envs.files import atomic_path
 from metatron_envs.geometry import heading_rotation, pose_heading, quat_multiply
+from metatron_envs.physics.scene import Box, Scene
 from metatron_envs.prompts import canonicalize
 from metatron_envs.prompts.streams import STYLE_FRAMES
 from metatron_envs.robots import Robot, get_robot
+from metatron_envs.robots.description import mirror_order
 from metatron_envs.robots.posing import pose_robot
 
 FORMAT_VERSION = 1
 LARGEST_FILE = 512 * 2**20
 """Bytes, for any motion file, once unpacked."""
+MOST_BOXES = 16
 FPS_RANGE = (1.0, 2000.0)
 
 
@@ -46,6 +50,10 @@ class Clip:
     name: str = "clip"
     category: str = "uncategorised"
     robot_name: str = "g1"
+    boxes: Scene = ()
+    """The furniture that the motion uses."""
+    contacts: np.ndarray | None = None
+    """(T, len(robot.contact_points)) booleans: which points are planted, where that is known."""
 
     def __post_init__(self) -> None:
         check_number("fps", self.fps, *FPS_RANGE)
@@ -64,6 +72,12 @@ class Clip:
         # q and -q are one rotation, but interpolation needs neighbours of one sign.
         quat[1:] *= np.cumprod(np.where((quat[1:] * quat[:-1]).sum(1) < 0, -1, 1))[:, None]
         object.__setattr__(self, "qpos", qpos)
+        object.__setattr__(self, "boxes", tuple(self.boxes))
+        if len(self.boxes) > MOST_BOXES:
+            raise MotionError(f"{self.name} has {len(self.boxes)} boxes, and the limit is {MOST_BOXES}")
+        shape = (len(qpos), len(self.robot.contact_points))
+        if self.contacts is not None and (self.contacts.shape != shape or self.contacts.dtype != bool):
+            raise MotionError(f"{self.name}: contacts must be booleans of shape {shape}")
 
     @property
     def robot(self) -> Robot:
@@ -86,13 +100,22 @@ class Clip:
             return self
         qpos = resample(self.qpos, self.fps, fps)
         qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
-        return dataclasses.replace(self, qpos=qpos, fps=fps)
+        contacts = None if self.contacts is None else resample(self.contacts, self.fps, fps) > 0.999
+        return dataclasses.replace(self, qpos=qpos, fps=fps, contacts=contacts)
 
     def mirrored(self) -> Clip:
         """The motion reflected in the world's xz plane."""
         order, sign = self.robot.mirror_map
         qpos = np.hstack([self.qpos[:, :7] * (1, -1, 1, 1, -1, 1, -1), self.qpos[:, 7:][:, order] * sign])
-        return dataclasses.replace(self, qpos=qpos, name=f"{self.name} (mirrored)")
+        boxes = tuple(
+            Box((x, -y, z), box.size, -box.heading) for box in self.boxes for x, y, z in [box.center]
+        )
+        contacts = (
+            None if self.contacts is None else self.contacts[:, mirror_order(self.robot.contact_points)]
+        )
+        return dataclasses.replace(
+            self, qpos=qpos, name=f"{self.name} (mirrored)", boxes=boxes, contacts=contacts
+        )
 
     def key_frames(self) -> tuple[np.ndarray, np.ndarray]:
         """Canonical (T, 5, 3, 3) poses, and (T, 5, 3) velocities in each frame's own heading."""
@@ -114,9 +137,11 @@ class Clip:
             "fps": float(self.fps),
             "name": self.name,
             "category": self.category,
+            "boxes": [dataclasses.asdict(box) for box in self.boxes],
         }
+        known: dict[str, Any] = {} if self.contacts is None else {"contacts": self.contacts}
         with atomic_path(path) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, qpos=self.qpos, metadata=json.dumps(metadata))
+            np.savez_compressed(file, qpos=self.qpos, metadata=json.dumps(metadata), **known)
 
     @staticmethod
     def load(path: str | Path) -> Clip:
@@ -127,9 +152,9 @@ class Clip:
             if metadata["version"] > FORMAT_VERSION:
                 raise ValueError(f"its format version is {metadata['version']}; upgrade metatron to read it")
             try:
-                clip = Clip(
-                    arrays["qpos"], metadata["fps"], metadata["name"], metadata["category"], metadata["robot"]
-                )
+                fps, name, category, robot = (metadata[key] for key in ("fps", "name", "category", "robot"))
+                boxes = tuple(Box(**box) for box in metadata.get("boxes", ()))
+                clip = Clip(arrays["qpos"], fps, name, category, robot, boxes, arrays.get("contacts"))
             except MotionError as error:
                 raise MotionError(f"{path}: {error}") from None
             if tuple(metadata["joints"]) != clip.robot.joint_names:

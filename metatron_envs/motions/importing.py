@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import dataclasses
 import fnmatch
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from metatron_envs.checks import check_choice
 from metatron_envs.motions.clip import Clip, MotionError
+from metatron_envs.motions.jobs import ClipJob
 from metatron_envs.motions.readers import SUFFIXES, read_motion
 from metatron_envs.motions.retarget import retarget
 from metatron_envs.motions.source import HumanMotion, Up
@@ -31,6 +33,7 @@ def import_clip(
     fps: float | None = None,
     format: str | None = None,
     up: Up | None = None,
+    joints: Mapping[str, str] | None = None,
 ) -> Clip:
     """Read one file as a grounded clip at the control rate. `fps` and `up` are for files that do not say."""
     path, body = Path(path), get_robot(robot)
@@ -43,8 +46,9 @@ def import_clip(
                 f"it lasts {frames / motion.fps:.0f} s, and the limit is {LONGEST_MOTION:.0f} s"
             )
         if isinstance(motion, HumanMotion):
-            qpos = retarget(dataclasses.replace(motion, up=motion.up or up), body)
-            return Clip(qpos, 1 / body.control_dt, path.stem, robot_name=robot)
+            return retarget(
+                dataclasses.replace(motion, up=motion.up or up, joint_map=joints), body, path.stem
+            )
         return _grounded(Clip(motion.qpos, motion.fps, path.stem, robot_name=robot)).at_rate(
             1 / body.control_dt
         )
@@ -67,57 +71,53 @@ def _grounded(clip: Clip) -> Clip:
     return dataclasses.replace(clip, qpos=qpos)
 
 
-@dataclasses.dataclass(frozen=True)
-class ImportJob:
-    source: Path
-    name: str
-    """The clip's path below the output folder, without a suffix."""
-    category: str
-
-    def destination(self, out: Path) -> Path:
-        return out / f"{self.name}.npz"
-
-    def run(self, out: Path, **options: Any) -> float:
-        """Write the clip, and return its length in seconds. `options` go to `import_clip`."""
-        clip = import_clip(self.source, **options)
-        dataclasses.replace(clip, name=self.name, category=self.category).save(self.destination(out))
-        return clip.seconds
-
-
 def plan_import(
     sources: Sequence[Path],
+    out: Path,
     format: str | None = None,
     labels: Path | None = None,
     exclude: Sequence[str] = (),
-) -> list[ImportJob]:
-    """A job for each motion file. `exclude` holds patterns for clip names or categories."""
-    categories = _read_labels(labels) if labels else {}
+    **options: Any,
+) -> list[ClipJob]:
+    """A job for each motion file. `exclude` matches names or categories; `options` go to `import_clip`."""
     check_choice("format", format, (None, *SUFFIXES))
     suffixes = sorted({suffix for name, suffix in SUFFIXES.items() if format in (None, name)})
-    jobs: dict[str, ImportJob] = {}
+    categories = _read_labels(labels) if labels else {}
+    jobs, taken = [], dict[str, Path]()
     for source in sources:
-        if not source.exists():
-            raise FileNotFoundError(f"No such file or folder: {source}")
-        files = [source]
-        if source.is_dir():
-            found = [file for file in sorted(source.rglob("[!.]*")) if file.suffix.lower() in suffixes]
-            files = [file for file in found if _is_motion(file) and not (labels and file.samefile(labels))]
-        if not files:
-            raise MotionError(f"{source} holds no {' or '.join(suffixes)} files")
-        for file in files:
+        for file in _motion_files(source, suffixes, out, labels):
             below = source.resolve().name / file.relative_to(source) if source.is_dir() else Path(file.name)
-            job = ImportJob(
-                file, below.with_suffix("").as_posix(), categories.get(file.resolve(), Clip.category)
-            )
-            if any(
-                fnmatch.fnmatch(text, pattern) for text in (job.name, job.category) for pattern in exclude
-            ):
+            name, category = below.with_suffix("").as_posix(), categories.get(file.resolve(), Clip.category)
+            if any(fnmatch.fnmatch(text, pattern) for text in (name, category) for pattern in exclude):
                 continue
-            if not jobs.setdefault(job.name.lower(), job).source.samefile(file):
+            destination = out / f"{name}.npz"
+            if destination.resolve() == file.resolve():
+                raise MotionError(f"{file} would be replaced by its own clip; choose another --out")
+            if name.lower() not in taken:
+                taken[name.lower()] = file
+                make = functools.partial(import_clip, file, format=format, **options)
+                jobs.append(ClipJob(make, destination, name, category))
+            elif not taken[name.lower()].samefile(file):
                 raise MotionError(
-                    f"{jobs[job.name.lower()].source} and {file} would both become {job.name}.npz"
+                    f"{taken[name.lower()]} and {file} would both become {name}.npz; import them apart"
                 )
-    return list(jobs.values())
+    return jobs
+
+
+def _motion_files(source: Path, suffixes: list[str], out: Path, labels: Path | None) -> list[Path]:
+    if not source.exists():
+        raise FileNotFoundError(f"No such file or folder: {source}")
+    if not source.is_dir():
+        return [source]
+    files = [
+        file for file in sorted(source.rglob("[!.]*")) if file.suffix.lower() in suffixes and _is_motion(file)
+    ]
+    files = [file for file in files if not (labels and file.samefile(labels))]
+    if source.resolve() in out.resolve().parents:  # Clips from an earlier run are no sources.
+        files = [file for file in files if out.resolve() not in file.resolve().parents]
+    if not files:
+        raise MotionError(f"{source} holds no {' or '.join(suffixes)} files")
+    return files
 
 
 def _is_motion(path: Path) -> bool:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import tomllib
+from pathlib import Path
 
 import numpy as np
 
+from metatron_envs.checks import check_choice
 from metatron_envs.motions.clip import MotionError
 from metatron_envs.motions.source import Y_UP_TO_Z_UP, HumanMotion, Up
 
@@ -36,6 +39,14 @@ _LIMB_NAMES = {
 
 
 def _find_limb(motion: HumanMotion, side: str, limb: tuple[str, ...]) -> list[int]:
+    mapped = [(motion.joint_map or {}).get(f"{side}_{part}") for part in limb]
+    if any(mapped):
+        for part, name in zip(limb, mapped, strict=True):
+            if name not in motion.names:
+                raise MotionError(
+                    f"the joint map gives {name!r} for {side}_{part}; valid: {', '.join(motion.names)}"
+                )
+        return [motion.names.index(name) for name in mapped]
     # Drops a rig's prefix ("mixamorig:") and any separators.
     plain = [re.sub("[^a-z0-9]", "", name.lower().rpartition(":")[2]) for name in motion.names]
     for parts in _LIMB_NAMES[limb]:
@@ -46,7 +57,20 @@ def _find_limb(motion: HumanMotion, side: str, limb: tuple[str, ...]) -> list[in
                     raise MotionError(f"the {side} foot has no toe or end site")
                 return [*joints, motion.parents.index(joints[-1])] if limb == LEG else joints
     known = " or ".join("/".join(parts) for parts in _LIMB_NAMES[limb][1:4])
-    raise MotionError(f"found no {side} {known} among the joints {', '.join(motion.names)}")
+    raise MotionError(f"found no {side} {known} among the joints {', '.join(motion.names)}; pass --joints")
+
+
+def read_joint_map(path: Path) -> dict[str, str]:
+    """A TOML file of lines such as `left_hip = "Thigh.L"`."""
+    try:
+        joint_map = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        for key in joint_map:
+            check_choice(
+                "joint", key, [f"{side}_{part}" for side in ("left", "right") for part in (*LEG, *ARM)]
+            )
+    except ValueError as error:
+        raise MotionError(f"{path}: {error}") from error
+    return joint_map
 
 
 def find_landmarks(motion: HumanMotion) -> dict[str, np.ndarray]:

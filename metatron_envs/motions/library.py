@@ -64,6 +64,15 @@ class MotionLibrary:
         return MotionLibrary(clips + [clip.mirrored() for clip in clips if mirror], robot)
 
     @functools.cached_property
+    def boxes(self) -> np.ndarray:
+        """(clips, most boxes in one, 7), as `Start.boxes` takes them."""
+        rows = np.zeros((len(self.clips), max(len(clip.boxes) for clip in self.clips), 7), np.float32)
+        for index, clip in enumerate(self.clips):
+            for slot, box in enumerate(clip.boxes):
+                rows[index, slot] = (*box.center, *box.size, box.heading)
+        return rows
+
+    @functools.cached_property
     def tables(self) -> MotionTables:
         ends = np.cumsum([len(clip.qpos) for clip in self.clips]) - 1
         parts = [
@@ -85,7 +94,10 @@ def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
         return [clip for part in source for clip in load_clips(part, robot)]
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"motions must be a path, a Clip or a list of those; got {source!r}")
-    path = Path(source)
+    return [Clip.load(file) for file in clip_files(Path(source))]
+
+
+def clip_files(path: Path) -> list[Path]:
     if not path.exists():
         raise FileNotFoundError(f"motions: no such file or folder: {path}")
     files = sorted(path.rglob("[!.]*.npz")) if path.is_dir() else [path]
@@ -93,7 +105,7 @@ def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
         raise MotionError(
             f"{path} holds no clips (.npz). Convert motion capture with `metatron motions import`"
         )
-    return [Clip.load(file) for file in files]
+    return files
 
 
 def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -23,10 +24,10 @@ _DPI = 100
 def _frames(clips: Sequence[Clip], size: tuple[int, int], distance: float) -> Iterator[np.ndarray]:
     with contextlib.closing(Display(Stage(clips[0].robot, "fast"), size)) as display:
         display.camera.distance = distance
-        for clip in clips:
+        for clip, boxes in zip(clips, MotionLibrary(clips, clips[0].robot).boxes.astype(float), strict=True):
             display.camera.azimuth = np.degrees(quat_heading(clip.qpos[0, 3:7])) + 120
             for row in clip.qpos:
-                yield np.asarray(display.draw(row))
+                yield np.asarray(display.draw(row, boxes=boxes))
 
 
 def film_frames(clips: Sequence[Clip], fps: float) -> Iterator[np.ndarray]:
@@ -42,7 +43,7 @@ def save_contact_sheet(clips: Sequence[Clip], columns: int, path: Path) -> None:
     """A row of evenly spaced frames for each clip."""
     picked = [clip.qpos[np.linspace(0, len(clip.qpos) - 1, columns).astype(int)] for clip in clips]
     stills = [
-        Clip(qpos, clip.fps, robot_name=clip.robot_name) for qpos, clip in zip(picked, clips, strict=True)
+        dataclasses.replace(clip, qpos=qpos, contacts=None) for qpos, clip in zip(picked, clips, strict=True)
     ]
     cells = np.reshape(list(_frames(stills, _CELL, distance=2.1)), (len(clips), columns, *_CELL[::-1], 3))
     sheet = np.vstack([np.hstack(row) for row in cells])

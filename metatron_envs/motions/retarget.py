@@ -1,27 +1,38 @@
-"""Human motion onto a robot, from joint positions alone, so the source needs no T-pose."""
+"""Human motion onto a robot, keeping its contacts. It uses joint positions alone, so needs no T-pose."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.spatial.transform import Rotation
 
-from metatron_envs.motions.clip import MotionError, resample
-from metatron_envs.motions.ik import LinkPath, solve_path
+from metatron_envs.motions.clip import Clip, MotionError, resample
+from metatron_envs.motions.contacts import Contact, Marks, find_contacts, infer_boxes, speed
+from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.landmarks import find_landmarks
 from metatron_envs.motions.source import HumanMotion
+from metatron_envs.physics.scene import Box, Scene, surface_below
 from metatron_envs.robots import Robot
-from metatron_envs.robots.posing import hull_spheres, pose_robot
+from metatron_envs.robots.posing import pose_robot
 
-_SIDES = ("left", "right")
-_OUTWARD = np.array([1.0, -1.0])[:, None]
+_SIDES = {"left": 1.0, "right": -1.0}
 _UP = np.array([0.0, 0.0, 1.0])
 _LEG_SHARE = 0.975
 """The robot's knees stay a little bent where the human's are straight."""
 # The robot's hips are wide for its height: feet and arms keep this much more room.
 _FOOT_ROOM, _ARM_ROOM = 0.04, 0.16
 _GLITCH_SPEED = 25.0
-_POSTURE_COST = {"waist": 0.7, "wrist": 1.0, "hip_yaw": 0.3, "shoulder_yaw": 0.25}
+_POSTURE_WEIGHT = {"waist": 0.7, "wrist": 0.6, "hip_yaw": 0.3, "shoulder_yaw": 0.25}
+_JOINT_OVER_FLOOR = 0.035
+"""Of the ankle of a standing foot, and of the lowest joint of a lying body."""
+
+
+class _Feet(NamedTuple):
+    soles: Marks
+    """(T, 2, 3) points under the ankle (`heel`) and the ball (`toe`), which are at zero in a flat stance."""
+    rotation: np.ndarray
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -39,109 +50,142 @@ def _frame(up: np.ndarray, left: np.ndarray) -> np.ndarray:
     return np.stack([x, y, np.cross(x, y)], -1)
 
 
-def _quat(matrices: np.ndarray) -> np.ndarray:
-    return Rotation.from_matrix(matrices).as_quat(scalar_first=True)
-
-
-def retarget(motion: HumanMotion, robot: Robot) -> np.ndarray:
-    """(T, 7 + joints) `qpos` at the control rate, starting above the origin and standing on the floor."""
-    fps = 1 / robot.control_dt
-    zero_pose = pose_robot(robot, robot.model.qpos0[None]).body_pos_w[0].astype(float)
+def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
+    """A clip at the control rate that starts above the origin."""
+    fps, zero_pose = (
+        1 / robot.control_dt,
+        pose_robot(robot, robot.model.qpos0[None]).body_pos_w[0].astype(float),
+    )
     link = dict(zip(robot.body_names, zero_pose - zero_pose[0], strict=True))
     leg_length = link["left_hip_pitch_link"][2] - link["left_ankle_roll_link"][2]
-    marks = _prepared(find_landmarks(motion), _LEG_SHARE * leg_length, motion.fps, fps)
+    marks, scale = _prepared(find_landmarks(motion), _LEG_SHARE * leg_length, motion.fps, fps)
+    flat = _flat_stance(marks, fps)
+    origin = np.array([*marks["hip"][0].mean(0)[:2], _floor(marks, flat)])
+    marks = {part: points - origin for part, points in marks.items()}
+    feet = _feet(marks, flat)
+    scene = (
+        infer_boxes(feet.soles, marks, fps) if motion.boxes is None else _moved(motion.boxes, scale, origin)
+    )
+    contacts = find_contacts(*feet, marks, scene, fps)
 
-    hips, shoulders = marks["hip"].mean(1), marks["shoulder"].mean(1)
-    trunk = _unit(shoulders - hips)
+    problem = PathProblem(robot, len(flat), scene)
+    for word, weight in _POSTURE_WEIGHT.items():
+        problem.posture_weight[:, problem.joints(word)] = weight
+    hips = marks["hip"].mean(1)
+    trunk = _unit(marks["shoulder"].mean(1) - hips)
     torso = _frame(trunk, marks["shoulder"][:, 0] - marks["shoulder"][:, 1])
     pelvis = _frame(trunk + 0.4 * _UP * trunk[:, 2:].clip(0), marks["hip"][:, 0] - marks["hip"][:, 1])
-    feet, foot_rotation, floor = _feet(marks, robot, fps)
-    pelvis_position = hips - floor * _UP - pelvis[..., 2] * link["left_hip_pitch_link"][2]
-    torso_position = pelvis_position + pelvis @ link["torso_link"]
-    paths = {
-        robot.links["pelvis"]: LinkPath(pelvis_position, 5.0, _quat(pelvis), 1.5),
-        robot.links["torso"]: LinkPath(torso_position, 0.0, _quat(torso), 2.0),
-    }
-    for index, side in enumerate(_SIDES):
-        paths[robot.links[f"{side}_foot"]] = LinkPath(
-            feet[:, index], 20.0, _quat(foot_rotation[:, index]), 2.5
+    pelvis_position = hips - pelvis[..., 2] * link["left_hip_pitch_link"][2]
+    problem.place(robot.links["pelvis"], pelvis_position, 7.0)
+    problem.orient(robot.links["pelvis"], pelvis, 1.3)
+    problem.orient(robot.links["torso"], torso, 1.7)
+    problem.support(
+        "seat", pelvis_position + pelvis @ robot.contact_points["seat"].centre, 0.0, *contacts["seat"]
+    )
+    for index, (side, outward) in enumerate(_SIDES.items()):
+        _add_foot(problem, side, feet, contacts)
+        knee = marks["knee"][:, index] + pelvis[..., 1] * outward * _FOOT_ROOM
+        problem.support(f"{side}_knee", knee, 1.0, *contacts[f"{side}_knee"])
+        shoulder, elbow, wrist = (
+            link[f"{side}_{part}_link"] for part in ("shoulder_roll", "elbow", "wrist_yaw")
         )
-        knee = marks["knee"][:, index] - floor * _UP + pelvis[..., 1] * _OUTWARD[index] * _FOOT_ROOM
-        paths[f"{side}_knee_link"] = LinkPath(knee, 1.0)
-        chain = [link[f"{side}_{name}_link"] for name in ("shoulder_roll", "elbow", "wrist_yaw")]
-        point = torso_position + torso @ (chain[0] - link["torso_link"])
-        for number, (start, end, target) in enumerate(
-            (("shoulder", "elbow", "elbow"), ("elbow", "wrist", "wrist_yaw"))
-        ):
+        joints = [pelvis_position + pelvis @ link["torso_link"] + torso @ (shoulder - link["torso_link"])]
+        for start, end, bone in (("shoulder", "elbow", elbow - shoulder), ("elbow", "wrist", wrist - elbow)):
             along = _unit(marks[end][:, index] - marks[start][:, index])
-            hanging = (-np.vecdot(along, trunk)).clip(0)[:, None]
-            along = _unit(along + torso[..., 1] * _OUTWARD[index] * _ARM_ROOM * hanging)
-            point = point + along * np.linalg.norm(chain[number + 1] - chain[number])
-            paths[f"{side}_{target}_link"] = LinkPath(point, 3.0)
+            room = torso[..., 1] * outward * _ARM_ROOM * (-np.vecdot(along, trunk)).clip(0)[:, None]
+            joints.append(joints[-1] + _unit(along + room) * np.linalg.norm(bone))
+        problem.place(f"{side}_elbow_link", joints[1], 3.0)
+        hand = contacts[f"{side}_hand"]
+        # A hand that bears weight goes where the human's was, and lies flat.
+        bearing = gaussian_filter1d(hand.planted.astype(float), 5, mode="nearest").clip(0, 0.5)[:, None] * 2
+        problem.support(
+            f"{side}_hand", joints[2] + bearing * (marks["wrist"][:, index] - joints[2]), 3.0, *hand
+        )
+        problem.aim(robot.links[f"{side}_hand"], 0, _unit(np.cross(torso[..., 1], _UP)), 1.5 * bearing[:, 0])
 
-    cost = [
-        next((cost for part, cost in _POSTURE_COST.items() if part in name), 0.08)
-        for name in robot.joint_names
+    quat = Rotation.from_matrix(pelvis[0]).as_quat(scalar_first=True)
+    qpos = problem.solve(np.concatenate([pelvis_position[0] + 0.1 * _UP, quat, robot.default_joint_pos]))
+    return Clip(qpos, fps, name, robot_name=robot.name, boxes=scene, contacts=problem.planted)
+
+
+def _moved(boxes: Scene, scale: float, origin: np.ndarray) -> Scene:
+    """The source's boxes at the robot's size. One whose top is the floor is the ground itself."""
+    moved = [
+        Box(tuple(scale * np.array(box.center) - origin), tuple(scale * np.array(box.size)), box.heading)
+        for box in boxes
     ]
-    qpos = solve_path(robot, paths, np.tile(robot.default_joint_pos, (len(hips), 1)), np.array(cost), fps)
-    qpos[:, :2] -= qpos[0, :2]
-    # Lifts the body over anything that the feet's path did not foresee, such as knees on the floor.
-    depth = (-pose_robot(robot, qpos).lowest_point).clip(0)
-    qpos[:, 2] += gaussian_filter1d(maximum_filter1d(depth, 5), 1.5, mode="nearest")
-    return qpos
+    return tuple(box for box in moved if box.top > _JOINT_OVER_FLOOR)
 
 
-def _prepared(
-    marks: dict[str, np.ndarray], leg_length: float, fps: float, new_fps: float
-) -> dict[str, np.ndarray]:
-    """Landmarks at the robot's size and rate, without glitches and jitter."""
+def _prepared(marks: Marks, leg_length: float, fps: float, new_fps: float) -> tuple[Marks, float]:
+    """Landmarks at the robot's size and rate, without glitches and jitter; and the scale applied."""
     human_leg = _length(marks["hip"], marks["knee"]) + _length(marks["knee"], marks["ankle"])
     if not human_leg > 0 or _length(*marks["hip"].swapaxes(0, 1)) == 0:
         raise MotionError("the skeleton's legs or hips have no length")
     points = np.stack(list(marks.values()), 1) * (leg_length / human_leg)
     # Captures often open with a T-pose or a few frames from elsewhere.
-    opening = np.linalg.norm(np.diff(points[: round(0.1 * fps) + 2], axis=0), axis=-1).max((1, 2)) * fps
+    pad = round(0.1 * fps) + 1
+    opening = np.linalg.norm(np.diff(points[: pad + 1], axis=0), axis=-1).max((1, 2)) * fps
     points = points[np.flatnonzero(opening > _GLITCH_SPEED).max(initial=-1) + 1 :]
     if (len(points) - 1) / fps < 0.1:
         raise MotionError("a motion needs at least 0.1 s of usable frames")
     points = median_filter(points, size=3, axes=(0,), mode="nearest")
     # An odd reflection at the ends keeps their velocity through the smoothing.
-    pad = round(0.1 * fps) + 1
     padded = np.pad(points, [(pad, pad), (0, 0), (0, 0), (0, 0)], "reflect", reflect_type="odd")
     points = resample(gaussian_filter1d(padded, 0.018 * fps, axis=0)[pad:-pad], fps, new_fps)
-    return dict(zip(marks, points.swapaxes(0, 1), strict=True))
+    return dict(zip(marks, points.swapaxes(0, 1), strict=True)), leg_length / human_leg
 
 
-def _feet(marks: dict[str, np.ndarray], robot: Robot, fps: float) -> tuple[np.ndarray, np.ndarray, float]:
-    """The robot's (T, 2, 3) ankle positions and (T, 2, 3, 3) foot rotations, and the source's floor."""
+def _flat_stance(marks: Marks, fps: float) -> np.ndarray:
+    """(T, 2): each foot's slowest, lowest frames, which show how its joints sit when it stands flat."""
+    ankle, shin = marks["ankle"], _unit(marks["knee"] - marks["ankle"])
+    unrest = speed(ankle, fps) + speed(marks["toe"], fps) + 10 * ankle[..., 2] + 10 * (shin[..., 2] < 0.5)
+    return unrest <= np.minimum(np.percentile(unrest, 15, axis=0), unrest.min(0) + 0.6)
+
+
+def _at_rest(values: np.ndarray, flat: np.ndarray) -> np.ndarray:
+    return np.nanmedian(np.where(flat, values, np.nan), 0)
+
+
+def _stands(marks: Marks, flat: np.ndarray) -> np.ndarray:
+    """Whether each foot ever stands."""
+    return _at_rest(_unit(marks["knee"] - marks["ankle"])[..., 2], flat) > 0.5
+
+
+def _floor(marks: Marks, flat: np.ndarray) -> float:
+    if _stands(marks, flat).any():
+        return float(_at_rest(marks["ankle"][..., 2], flat).min()) - _JOINT_OVER_FLOOR
+    return float(np.median(np.concatenate(list(marks.values()), 1)[..., 2].min(1))) - _JOINT_OVER_FLOOR / 2
+
+
+def _feet(marks: Marks, flat: np.ndarray) -> _Feet:
     ankle, toe = marks["ankle"], marks["toe"]
-    toe_speed, ankle_speed = (
-        np.linalg.norm(np.gradient(point, axis=0), axis=-1) * fps for point in (toe, ankle)
-    )
-    # Each foot's slowest, lowest frames show how its joints sit when it stands flat.
-    unrest = ankle_speed + toe_speed + 10 * ankle[..., 2]
-    flat = unrest <= np.percentile(unrest, 15, axis=0)
-
-    def at_rest(values: np.ndarray) -> np.ndarray:
-        return np.nanmedian(np.where(flat, values, np.nan), 0)
-
+    # A foot that never stands on the floor gets the proportions of an average one.
+    stands = _stands(marks, flat) & (_at_rest(ankle[..., 2], flat) < 0.08)
     pointing = _unit(toe - ankle)
-    rest_pitch = np.arcsin(-at_rest(pointing[..., 2])).clip(0, 0.7)[:, None]
-    left = _unit(np.cross(marks["knee"] - ankle, pointing))
-    clearance = np.minimum(ankle[..., 2] - at_rest(ankle[..., 2]), toe[..., 2] - at_rest(toe[..., 2]))
-    left[..., 2] *= (clearance / 0.15 - 0.5).clip(
-        0, 1
-    )  # Near the floor, the sole is level from side to side.
+    rest_pitch = np.where(stands, np.arcsin(-_at_rest(pointing[..., 2], flat)).clip(0, 0.7), 0.35)[:, None]
+    soles = {
+        "heel": ankle - np.where(stands, _at_rest(ankle[..., 2], flat), _JOINT_OVER_FLOOR)[:, None] * _UP,
+        "toe": toe - np.where(stands, _at_rest(toe[..., 2], flat), 0.01)[:, None] * _UP,
+    }
+    shin = _unit(marks["knee"] - ankle)
+    left = _unit(np.cross(shin, pointing))
+    left[..., 2] *= (1.5 - 2 * shin[..., 2]).clip(0, 1)  # Under an upright shin, the sole is level across.
     left = _unit(left)
     forward = pointing * np.cos(rest_pitch) + np.cross(pointing, left) * np.sin(rest_pitch)
-    rotation = _frame(np.cross(forward, left), left)
+    return _Feet(soles, _frame(np.cross(forward, left), left))
 
-    planted = (1.5 - np.minimum(toe_speed, ankle_speed) / 0.4).clip(0, 1) * (2.5 - clearance / 0.02).clip(
-        0, 1
-    )
-    clearance = gaussian_filter1d(clearance.clip(0) * (1 - planted), 1.0, axis=0, mode="nearest")
-    body, corners, _ = hull_spheres(robot)
-    sole = corners[body == robot.body_names.index(robot.links["left_foot"])]
-    position = ankle + left * _OUTWARD * _FOOT_ROOM
-    position[..., 2] = clearance - (rotation[..., 2, :] @ sole.T).min(-1)
-    return position, rotation, float(at_rest(ankle[..., 2]).min() + sole[:, 2].min())
+
+def _add_foot(problem: PathProblem, side: str, feet: _Feet, contacts: dict[str, Contact]) -> None:
+    robot, index = problem.robot, list(_SIDES).index(side)
+    rotation, heel, toe = feet.rotation[:, index], feet.soles["heel"][:, index], feet.soles["toe"][:, index]
+    ankle = heel + _JOINT_OVER_FLOOR * _UP + rotation[..., 1] * _SIDES[side] * _FOOT_ROOM
+    ends = {
+        name: ankle + rotation @ robot.contact_points[name].centre for name in (f"{side}_heel", f"{side}_toe")
+    }
+    # The robot's foot is longer and does not bend: its lower end takes the height of the human's.
+    lowest = np.minimum(heel[:, 2], toe[:, 2]).clip(surface_below(problem.scene, toe))
+    rise = (lowest - np.min([end[:, 2] for end in ends.values()], 0))[:, None] * _UP
+    for name, end in ends.items():
+        problem.support(name, end + rise, 10.0, *contacts[name])
+    problem.aim(robot.links[f"{side}_foot"], 1, rotation[..., 1], 2.0)

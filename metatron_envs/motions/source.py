@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
+
+from metatron_envs.physics.scene import Scene
 
 Up = Literal["y", "z"]
 Y_UP_TO_Z_UP = np.array([[0, 1, 0], [0, 0, 1], [1, 0, 0]], float)
@@ -25,6 +27,10 @@ class HumanMotion:
     fps: float
     up: Up | None = None
     """None where the format does not say."""
+    boxes: Scene | None = None
+    """The furniture, with Z up. None where it is to be inferred."""
+    joint_map: Mapping[str, str] | None = None
+    """For a skeleton whose names are not recognised: its name for `left_hip`, `right_wrist` and so on."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,6 +15,10 @@ from metatron_envs.robots import Robot
 
 FLOOR = "floor"
 FLOOR_FRICTION = 0.8
+POOLED_BOX = "pooled_box_"
+PARKED = (0, 0, -10)
+"""Where a pooled box waits while it is not in use."""
+BOX_COLOUR = (0.75, 0.6, 0.42, 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Stage:
     robot_xml: str | Path | None = None
     delay: float = 0.0
     """Seconds between a command and its effect: the fixed delay, or the longest random one."""
+    box_pool: int = 0
+    """Boxes that each episode may place and size for itself."""
 
     @property
     def timestep(self) -> float:
@@ -46,9 +52,12 @@ class Stage:
                 pos=box.center,
                 size=np.divide(box.size, 2),
                 quat=heading_quat(np.array(float(box.heading))),
-                rgba=(0.75, 0.6, 0.42, 1),
+                rgba=BOX_COLOUR,
                 **surface,
             )
+        for slot in range(self.box_pool):
+            body = spec.worldbody.add_body(name=f"{POOLED_BOX}{slot}", mocap=True, pos=PARKED)
+            body.add_geom(name=body.name, type=mujoco.mjtGeom.mjGEOM_BOX, size=(0.1,) * 3, group=3, **surface)
         return spec
 
     def compile(self) -> mujoco.MjModel:

@@ -10,7 +10,8 @@ import numpy as np
 from mujoco.batch import Batch
 
 from metatron_envs.arrays import Array, Namespace
-from metatron_envs.physics.model import FLOOR, Stage
+from metatron_envs.geometry import heading_quat
+from metatron_envs.physics.model import FLOOR, PARKED, POOLED_BOX, Stage
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.physics.randomization import Variation
 from metatron_envs.physics.world import World
@@ -45,6 +46,7 @@ class MujocoBatch:
         self._substeps = PRESETS[stage.physics].substeps
         self._varied = self._pushing = False
         self._action_offset = np.zeros((count, stage.robot.joint_count))
+        self.boxes = np.zeros((count, stage.box_pool, 7))
         self._locate_robot()
         self._open_batch()
 
@@ -84,7 +86,13 @@ class MujocoBatch:
         self._fields = [self._qpos, self._qvel, *(output.reshape(self._count, -1) for output in outputs)]
         self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
 
-    def step(self, targets: Array, force_w: Array | None, kick: Array | None, skip: Array | None) -> None:
+    def step(
+        self,
+        targets: Array,
+        force_w: Array | None = None,
+        kick: Array | None = None,
+        skip: Array | None = None,
+    ) -> None:
         """Advance one control step. `force_w` acts on the torso; `kick` adds to the pelvis velocity."""
         to_numpy = self._xp.numpy
         self._ctrl[:] = to_numpy(targets) + self._action_offset if self._varied else to_numpy(targets)
@@ -96,12 +104,23 @@ class MujocoBatch:
         ids = None if skip is None else np.flatnonzero(~to_numpy(skip))
         self.batch.step(ids, self._substeps, FRESH_STAGE)
 
-    def reset(self, mask: Array, qpos: Array, qvel: Array, variation: Variation | None) -> None:
+    def reset(
+        self,
+        mask: Array,
+        qpos: Array,
+        qvel: Array,
+        variation: Variation | None = None,
+        boxes: Array | None = None,
+    ) -> None:
         """Start the masked simulations afresh, with the motors holding the given joint angles."""
         ids = np.flatnonzero(self._xp.numpy(mask))
+        self.batch.state[ids] = self._blank_state
         if variation is not None:
             self._vary(ids, variation)
-        self.batch.state[ids] = self._blank_state
+        if boxes is not None:
+            self._furnish(ids, self._xp.numpy(boxes)[ids])
+        if variation is not None or boxes is not None:
+            self.batch.set_const(ids)
         self._blow_ups[ids] = 0
         held = self._ctrl[ids] = self._xp.numpy(qpos)[ids, 7:]
         if self.model.nhistory:
@@ -133,7 +152,18 @@ class MujocoBatch:
         centre[ids, torso] = model.body_ipos[torso] + rows(variation.torso_com)
         delay[ids] = np.round(rows(variation.delay) / model.opt.timestep) * model.opt.timestep
         self._action_offset[ids] = rows(variation.action_offset)
-        self.batch.set_const(ids)
+
+    def _furnish(self, ids: np.ndarray, boxes: np.ndarray) -> None:
+        if boxes.shape[1:] != (self.stage.box_pool, 7):
+            raise ValueError(
+                f"Start.boxes must have shape (N, {self.stage.box_pool}, 7); got (N, *{boxes.shape[1:]})"
+            )
+        self.boxes[ids] = boxes
+        for slot, box in enumerate(boxes.swapaxes(0, 1)):
+            body = self.model.body(f"{POOLED_BOX}{slot}")
+            self.batch.mocap_pos[ids, body.mocapid[0]] = np.where(box[:, 3:4] > 0, box[:, :3], PARKED)
+            self.batch.mocap_quat[ids, body.mocapid[0]] = heading_quat(box[:, 6])
+            self.batch.expand("geom_size")[ids, body.geomadr[0]] = (box[:, 3:6] / 2).clip(1e-3)
 
     def read(self) -> World:
         xp, count = self._xp, self._count
@@ -161,7 +191,10 @@ class MujocoBatch:
         # A Batch neither pickles nor copies, and nor do the views into it.
         views = ("batch", "_qpos", "_qvel", "_ctrl", "_torso_force", "_fields", "_blow_ups")
         state = {name: value for name, value in self.__dict__.items() if name not in views}
-        varied = {name: self.batch.expand(name).copy() for name in _VARIED_FIELDS if self._varied}
+        varied = {
+            name: self.batch.expand(name).copy()
+            for name in _VARIED_FIELDS * self._varied + ("geom_size",) * bool(self.boxes.size)
+        }
         return {**state, "saved": (self.batch.state.copy(), self._blow_ups.copy(), varied)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from metatron_envs.geometry import heading_rotation
 from metatron_envs.physics.appearance import visual_model
-from metatron_envs.physics.model import Stage
+from metatron_envs.physics.model import BOX_COLOUR, Stage
 from metatron_envs.physics.opengl import RenderingUnavailable, has_screen, open_context
 
 _GOAL_COLOURS = np.array([(1, 0.8, 0.1), (0.1, 0.8, 1), (1, 0.4, 0.8), (0.2, 0.9, 0.4), (1, 0.5, 0.15)])
@@ -47,6 +48,7 @@ class Display:
         goals_w: np.ndarray | None = None,
         shown: np.ndarray | None = None,
         force_w: np.ndarray | None = None,
+        boxes: np.ndarray | None = None,
         window: bool = False,
     ) -> np.ndarray | None:
         """`goals_w` is (slots, 5, 3); `shown` is (slots, 5, 2), for their planar and vertical parts."""
@@ -54,7 +56,7 @@ class Display:
             self._model = visual_model(self._stage, self._size, self._meshes)
             self._data = mujoco.MjData(self._model)
         if window:
-            self._show(qpos, goals_w, shown, force_w)
+            self._show(qpos, goals_w, shown, force_w, boxes)
             return None
         if self._context is None:
             self._platform, self._context = open_context(self._model, *self._size)
@@ -65,7 +67,7 @@ class Display:
         mujoco.mjv_updateScene(
             self._model, self._data, mujoco.MjvOption(), None, self.camera, everything, self._scene
         )
-        self._annotate(self._scene, goals_w, shown, force_w)
+        self._annotate(self._scene, goals_w, shown, force_w, boxes)
         width, height = self._size
         viewport, pixels = mujoco.MjrRect(0, 0, width, height), np.empty((height, width, 3), np.uint8)
         mujoco.mjr_render(viewport, self._scene, self._context)
@@ -94,9 +96,10 @@ class Display:
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_camlight(self._model, self._data)
-        camera.lookat[:] = (*self._data.body(self._stage.robot.links["pelvis"]).xpos[:2], 0.65)
+        x, y, z = self._data.body(self._stage.robot.links["pelvis"]).xpos
+        camera.lookat[:] = (x, y, max(0.65, z - 0.2))
 
-    def _annotate(self, scene: mujoco.MjvScene, goals_w: Any, shown: Any, force_w: Any) -> None:
+    def _annotate(self, scene: mujoco.MjvScene, goals_w: Any, shown: Any, force_w: Any, boxes: Any) -> None:
         def add(kind: mujoco.mjtGeom, position: np.ndarray, colour: Any) -> mujoco.MjvGeom:
             geom = scene.geoms[scene.ngeom]
             mujoco.mjv_initGeom(geom, kind, np.full(3, 0.02), position, np.eye(3).ravel(), np.float32(colour))
@@ -104,6 +107,13 @@ class Display:
             scene.ngeom += 1
             return geom
 
+        for row in boxes[boxes[:, 3] > 0] if boxes is not None else ():
+            box = add(mujoco.mjtGeom.mjGEOM_BOX, row[:3], BOX_COLOUR)
+            box.size, box.mat, box.category = (
+                row[3:6] / 2,
+                heading_rotation(row[6]),
+                mujoco.mjtCatBit.mjCAT_STATIC,
+            )
         bodies = [self._data.body(link) for link in list(self._stage.robot.links.values())[1:]]
         for slot, body in np.argwhere(shown.any(-1)) if goals_w is not None else ():
             # A hidden coordinate is drawn where the body is.

@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from metatron_envs.arrays import NUMPY
+from metatron_envs.arrays import NUMPY, Array, Constant, namespace_of
 from metatron_envs.checks import batched, check_number
 from metatron_envs.geometry import heading_rotation
 
@@ -25,12 +25,39 @@ class Box:
         check_number("heading", self.heading)
         if (batched(NUMPY, "size", [self.size], (3,)) <= 0).any():
             raise ValueError(f"size must be positive; got {self.size}")
+        for name in ("center", "size"):
+            object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
+        object.__setattr__(self, "heading", float(self.heading))
+
+    @property
+    def top(self) -> float:
+        return self.center[2] + self.size[2] / 2
+
+    def covers(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Whether each (..., 3) point is over or under the box."""
+        local = (points - self.center) @ heading_rotation(np.array(self.heading))
+        return (np.abs(local[..., :2]) <= np.divide(self.size[:2], 2) + margin).all(-1)
 
     @property
     def corners_w(self) -> np.ndarray:
         """(8, 3)"""
-        local = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * self.size
-        return self.center + local @ heading_rotation(np.array(self.heading)).T
+        return box_corners(np.array([*self.center, *self.size, self.heading]))
 
 
 Scene = tuple[Box, ...]
+_UNIT_CORNERS = Constant(list(itertools.product((-0.5, 0.5), repeat=3)))
+
+
+def box_corners(rows: Array) -> Array:
+    """(..., 8, 3), from (..., 7) rows of centre, size and heading."""
+    local = _UNIT_CORNERS[namespace_of(rows)] * rows[..., None, 3:6]
+    return rows[..., None, :3] + local @ heading_rotation(-rows[..., 6])
+
+
+def surface_below(scene: Scene, points: np.ndarray, margin: float = 0.0, reach: float = 0.05) -> np.ndarray:
+    """The height of the floor or box top under each (..., 3) point. A top up to `reach` above it counts."""
+    height = np.zeros(points.shape[:-1])
+    for box in scene:
+        under = box.covers(points, margin) & (box.top <= points[..., 2] + reach)
+        height = np.where(under, np.maximum(height, box.top), height)
+    return height

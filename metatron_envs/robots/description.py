@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import mujoco
 import numpy as np
@@ -32,6 +32,15 @@ class Motor:
         return 0.25 * self.torque_limit / self.kp
 
 
+@dataclasses.dataclass(frozen=True)
+class ContactPoint:
+    """A sphere on a link, which rests on a surface when that part bears weight."""
+
+    link: str
+    centre: tuple[float, float, float]
+    radius: float = 0.0
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Robot:
     name: str
@@ -44,11 +53,19 @@ class Robot:
     """By joint name, in the order of actions."""
     default_angles: Mapping[str, float]
     """The nominal pose; joints left out are at zero."""
+    contact_points: Mapping[str, ContactPoint]
+    """Heels, toes, knees and hands, each left and then right, and last the seat."""
     reduced_variants: Mapping[int, tuple[str, ...]]
     """By joint count, the joints that the maker's smaller variants lack."""
     menagerie_name: str
     extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]]
     """The maker's meshes that are not links: the link that carries each, and where."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A copy is the same object, so that what is cached for a robot is found again.
+        from metatron_envs.robots import get_robot
+
+        return get_robot, (self.name,)
 
     def spec(self) -> mujoco.MjSpec:
         return mujoco.MjSpec.from_file(str(asset("robots", f"{self.name}.xml")))
@@ -91,7 +108,11 @@ class Robot:
     @functools.cached_property
     def mirror_map(self) -> tuple[np.ndarray, np.ndarray]:
         """`joint_pos[order] * sign` is the pose reflected left to right."""
-        other = {"left": "right", "right": "left"}
-        twins = ["_".join(other.get(word, word) for word in name.split("_")) for name in self.joint_names]
         about_y = np.abs(self.model.jnt_axis[1:, 1]) > 0.5
-        return np.array([self.joint_names.index(twin) for twin in twins]), np.where(about_y, 1.0, -1.0)
+        return np.array(mirror_order(self.joint_names)), np.where(about_y, 1.0, -1.0)
+
+
+def mirror_order(names: Iterable[str]) -> list[int]:
+    """For each name, the index of its twin on the other side."""
+    names, other = list(names), {"left": "right", "right": "left"}
+    return [names.index("_".join(other.get(word, word) for word in name.split("_"))) for name in names]

@@ -2,7 +2,7 @@
 
 import math
 
-from metatron_envs.robots.description import Motor, Robot
+from metatron_envs.robots.description import ContactPoint, Motor, Robot
 
 # Each motor is tuned as a 10 Hz, doubly damped spring on its own rotor: the gains that
 # BeyondMimic and SONIC run on hardware.
@@ -41,6 +41,12 @@ _ARM = {
     "wrist_yaw": _4010,
 }
 _LIMBS = (("left", _LEG), ("right", _LEG), ("waist", _WAIST), ("left", _ARM), ("right", _ARM))
+_PAIRED_CONTACTS = {
+    "heel": ("ankle_roll", (-0.055, 0.0, -0.035), 0.0),
+    "toe": ("ankle_roll", (0.125, 0.0, -0.035), 0.0),
+    "knee": ("hip_yaw", (-0.07, 0.0, -0.17), 0.05),
+    "hand": ("wrist_yaw", (0.02, 0.0, 0.0), 0.033),
+}
 _LOCKED_WAIST = ("waist_roll_joint", "waist_pitch_joint")
 _STANCE = {"hip_pitch": -0.312, "knee": 0.669, "ankle_pitch": -0.363, "shoulder_pitch": 0.2, "elbow": 0.6}
 
@@ -61,6 +67,14 @@ G1 = Robot(
         **{f"{side}_{joint}_joint": angle for side in ("left", "right") for joint, angle in _STANCE.items()},
         "left_shoulder_roll_joint": 0.2,
         "right_shoulder_roll_joint": -0.2,
+    },
+    contact_points={
+        **{
+            f"{side}_{part}": ContactPoint(f"{side}_{link}_link", centre, radius)
+            for part, (link, centre, radius) in _PAIRED_CONTACTS.items()
+            for side in ("left", "right")
+        },
+        "seat": ContactPoint("pelvis", (0.0, 0.0, -0.08), 0.07),
     },
     reduced_variants={
         27: _LOCKED_WAIST,

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import numpy as np
 
 from metatron_envs.arrays import Memory, Namespace
 from metatron_envs.geometry import translated
 from metatron_envs.motions.library import MotionTables
-from metatron_envs.prompts import SLOTS, Prompt, Targets
+from metatron_envs.physics.scene import box_corners
+from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets
 from metatron_envs.prompts.sampling import SLOT_GAP, PromptSampler
+from metatron_envs.prompts.streams import BOXES
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
+
+
+def _scene(body: BodyState) -> Boxes | None:
+    """The first two of the clip's boxes."""
+    if "boxes" not in body.inputs:
+        return None
+    boxes = body.inputs["boxes"][:, :BOXES]
+    return Boxes(box_corners(boxes), body.xp.floats(boxes[..., 3] > 0))
 
 
 class DenseTargets(Skill):
@@ -26,7 +38,10 @@ class DenseTargets(Skill):
         frame = inputs["frame"][:, None]
         due = xp.minimum(frame + self._lead, inputs["last_frame"][:, None])
         poses = translated(self._poses_w[due, 1:], inputs["offset_w"])
-        return Prompt(world=Targets(poses, self._mask, xp.floats(due - frame) * body.robot.control_dt))
+        return Prompt(
+            world=Targets(poses, self._mask, xp.floats(due - frame) * body.robot.control_dt),
+            scene=_scene(body),
+        )
 
 
 class SampledPrompts(Skill):
@@ -39,4 +54,4 @@ class SampledPrompts(Skill):
         return self._sampler.plan(body.episode, body.robot.control_dt)
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        return self._sampler.prompt(memory, body, self._motions)
+        return dataclasses.replace(self._sampler.prompt(memory, body, self._motions), scene=_scene(body))

@@ -25,6 +25,8 @@ class Start(NamedTuple):
     qpos: Array
     qvel: Array
     memory: Memory
+    boxes: Array | None = None
+    """(N, `Task.box_pool`, 7): centre, size and heading of this episode's boxes. Size 0 leaves one out."""
 
 
 class Step(NamedTuple):
@@ -53,6 +55,7 @@ class Task(abc.ABC):
 
     seconds: float = 10.0
     scene: Scene = ()
+    box_pool: int = 0
 
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         """Called once, before anything else."""

@@ -11,6 +11,7 @@ from metatron_envs.arrays import Array, Constant, Memory, Namespace
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, from_complex, norm, to_complex, translated
+from metatron_envs.motions.falls import FallenStarts, match_to_get_ups, settled_poses
 from metatron_envs.motions.library import MotionLibrary, MotionSource
 from metatron_envs.robots import Robot
 from metatron_envs.sensing.body import BodyState
@@ -27,6 +28,7 @@ RESIDUAL_LEAD = 0.05
 """Seconds of reference joint velocity in the centre of a residual action, to offset the motors' damping."""
 PUSH_GRACE = 1.5
 _PUSH_PERIOD = 3.0
+_FALLS_SEED, _MOST_FALLS = 2**40, 1500
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
 
@@ -48,11 +50,14 @@ class Tracking(Task):
     start_noise: bool = False
     push: float = 0.0
     """The strongest of the random 100 ms pushes that come about every 3 s, in newtons."""
+    fallen: float = 0.0
+    """The share of episodes that start in a random fallen pose, and follow the nearest get-up."""
 
     def __post_init__(self) -> None:
         check_number("shortest", self.shortest, 0.02)
         check_number("body_limit", self.body_limit, 0.01)
         check_number("push", self.push, 0)
+        check_number("fallen", self.fallen, 0, 1)
         for flag in ("mirror", "leash", "start_noise"):
             check_flag(flag, getattr(self, flag))
 
@@ -63,7 +68,12 @@ class Tracking(Task):
         self._errors = TrackingErrors(robot, self.body_limit, xp)
         self._nominal = xp.floats(robot.default_joint_pos)
         self._now_and_ahead = xp.integers((0, *LOOK_AHEAD))
+        self.box_pool, self._boxes = self.library.boxes.shape[1], xp.floats(self.library.boxes)
         self.weight_starts(np.ones(self.library.frame_count))
+        if self.fallen:
+            rng = np.random.default_rng(_FALLS_SEED)
+            poses = settled_poses(robot, min(_MOST_FALLS, 32 * count), rng)
+            self._falls = FallenStarts(*map(xp.asarray, match_to_get_ups(poses, self.library, rng)))
 
     def weight_starts(self, weights: np.ndarray) -> None:
         """Make each frame of the library a start in proportion to its weight."""
@@ -82,12 +92,24 @@ class Tracking(Task):
         return DenseTargets(self.tables, self.count, self.robot.control_dt, self.xp)
 
     def start(self, episode: Episode) -> Start:
-        xp, tables = self.xp, self.tables
-        frame = self._start_frames[xp.searchsorted(self._start_cdf, episode.spread())]
-        qpos, qvel = tables.qpos[frame], tables.qvel[frame]
+        xp = self.xp
+        start = self.start_at(self._start_frames[xp.searchsorted(self._start_cdf, episode.spread())])
         if self.start_noise:
-            qpos[:, 7:] += 0.05 * episode.signed("start joints", self.robot.joint_count)
-            qvel[:, :6] += _START_KICK[xp] * episode.signed("start kick", 6)
+            start.qpos[:, 7:] += 0.05 * episode.signed("start joints", self.robot.joint_count)
+            start.qvel[:, :6] += _START_KICK[xp] * episode.signed("start kick", 6)
+        if not self.fallen:
+            return start
+        draws = episode.uniform("fall", 2)
+        falls, fall = draws[:, 0] < self.fallen, xp.integers(draws[:, 1] * len(self._falls.frame))
+        mixed = self.start_at(xp.where(falls, self._falls.frame[fall], start.memory["frame"]))
+        # Like a push, a fall earns some time to regain the reference.
+        mixed.memory["since_push"] = xp.where(falls, 0.0, mixed.memory["since_push"])
+        qpos = xp.select(falls, self._falls.qpos[fall], start.qpos)
+        return mixed._replace(qpos=qpos, qvel=start.qvel * ~falls[:, None])
+
+    def start_at(self, frame: Array) -> Start:
+        """Each body exactly on its frame of the library, among that clip's boxes."""
+        xp, tables = self.xp, self.tables
         memory = {
             "frame": frame,
             "last_frame": tables.last_frame[frame],
@@ -96,23 +118,27 @@ class Tracking(Task):
             # Root-relative error, world error, steps.
             "totals": xp.zeros(self.count, 3),
         }
-        return Start(qpos, qvel, memory)
+        if self.box_pool:
+            memory["boxes"] = self._boxes[tables.clip[frame]]
+        return Start(tables.qpos[frame], tables.qvel[frame], memory, memory.get("boxes"))
 
     def inputs(self, episode: Episode, memory: Memory) -> dict[str, Array]:
-        return {key: memory[key] for key in ("frame", "last_frame", "offset_w")}
+        return {key: memory[key] for key in ("frame", "last_frame", "offset_w", "boxes") if key in memory}
 
     def action_centre(self, memory: Memory) -> Array:
         following = self.xp.minimum(memory["frame"] + 1, memory["last_frame"])
         return self.tables.qpos[following, 7:] + RESIDUAL_LEAD * self.tables.qvel[following, 6:]
 
     def force(self, episode: Episode, memory: Memory) -> Array | None:
+        xp, dt = self.xp, self.robot.control_dt
+        if self.push or self.fallen:
+            memory["since_push"] = memory["since_push"] + dt
         if not self.push:
             return None
-        xp, dt = self.xp, self.robot.control_dt
         period = round(_PUSH_PERIOD / dt)
         draws = episode.uniform("push", 3, episode.step // period)
         steps_since = episode.step % period - xp.integers(period * (0.15 + 0.35 * draws[:, 0]))
-        memory["since_push"] = xp.where(steps_since == 0, 0.0, memory["since_push"] + dt)
+        memory["since_push"] = xp.where(steps_since == 0, 0.0, memory["since_push"])
         return pulse(self.push * xp.sqrt(draws[:, 1]) * direction(math.tau * draws[:, 2]), steps_since, dt)
 
     def score(self, step: Step, memory: Memory) -> Score:
@@ -120,11 +146,14 @@ class Tracking(Task):
         frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
         qpos = tables.qpos[frame]
         if self.leash:
-            offset_w = memory["offset_w"] = self._leashed(offset_w, qpos, world.qpos)
+            offset_w = self._leashed(offset_w, qpos, world.qpos)
+            if self.box_pool:  # A reference among boxes must stay with them.
+                offset_w = offset_w * (memory["boxes"][:, :1, 3] == 0)
+            memory["offset_w"] = offset_w
         rewards, toppled, strayed = self._errors(
             step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w
         )
-        failed = xp.where(memory["since_push"] < PUSH_GRACE, toppled, strayed) if self.push else strayed
+        failed = xp.where(memory["since_push"] < PUSH_GRACE, toppled, strayed)
 
         gap = world.body_pos_w - tables.body_pos_w[frame]
         relative, absolute = norm(gap - gap[:, :1]).sum(-1), norm(gap - offset_w[:, None]).sum(-1)

@@ -33,16 +33,26 @@ class Info:
             found = measure(clip)
             centimetres = [
                 f"{100 * value:.1f}"
-                for value in (found.slip, found.floor_penetration, found.self_penetration)
+                for value in (found.slip, found.world_penetration, found.self_penetration)
             ]
             shares = [f"{value:.1%}" for value in (found.past_joint_limit, found.past_speed_limit)]
-            rows.append((clip.name, clip.category, f"{clip.seconds:.1f}", *centimetres, *shares))
+            rows.append(
+                (
+                    clip.name,
+                    clip.category,
+                    f"{clip.seconds:.1f}",
+                    f"{found.contacts_held:.1%}",
+                    *centimetres,
+                    *shares,
+                )
+            )
         columns = (
             "Clip",
             "Category",
             "s",
+            "Contacts\nheld",
             "Slip\ncm/s",
-            "In floor\ncm",
+            "In world\ncm",
             "In self\ncm",
             "Past\nrange",
             "Past\nspeed",

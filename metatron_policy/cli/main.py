@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import tyro
 
-from metatron_policy.cli import catalogue, demo, inspecting, motions, scoring, training
+from metatron_policy.cli import catalogue, demo, generating, importing, inspecting, recipes, scoring, training
+from metatron_policy.cli.writing import complain
 
 _EXTRAS = dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train")
 _COMMANDS: dict[str, Any] = {
@@ -16,8 +17,12 @@ _COMMANDS: dict[str, Any] = {
     "list": catalogue.List,
     "eval": scoring.Eval,
     "motions": {
-        "import": motions.Import,
-        "synthesize": motions.Synthesize,
+        "import": importing.Import,
+        "fetch": recipes.Fetch,
+        "build": recipes.Build,
+        "synthesize": generating.Synthesize,
+        "recoveries": generating.Recoveries,
+        "clean": generating.Clean,
         "info": inspecting.Info,
         "view": inspecting.View,
     },
@@ -51,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = str(error)
     except KeyboardInterrupt:
         return 130
-    print(f"metatron: error: {message}", file=sys.stderr)
+    complain(message)
     return 2
 
 

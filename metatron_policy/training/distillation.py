@@ -11,7 +11,7 @@ from torch import Tensor
 from metatron_envs import PromptSampler
 from metatron_policy.configs import StudentTraining
 from metatron_policy.evaluation import evaluate
-from metatron_policy.networks.layers import Observation
+from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
 from metatron_policy.runtime import load
@@ -53,7 +53,7 @@ class DistillationLearner(Learner):
         self._student = Student(robot, sizes, config.network)
         initialise(self._student, config.init)
         self._student.to(device)
-        self.policy = copy.deepcopy(self._student, {id(robot): robot}).requires_grad_(False)
+        self.policy = copy.deepcopy(self._student).requires_grad_(False)
         self._guide, self._reference = (
             Guide(sizes, config.network).to(device),
             TrackingFeatures(robot).to(device),
@@ -167,12 +167,12 @@ class DistillationLearner(Learner):
             figures.update({f"expert_{index}/{name}": value for name, value in arena.figures().items()})
         return figures
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, network: PolicyNetwork) -> dict[str, float]:
         config = self._config
         steering, push = (
             evaluate(
                 f"Metatron/{config.robot.upper()}-{task}-v0",
-                self._compute.actor(self.policy),
+                self._compute.actor(network),
                 config.eval_episodes,
                 validation_seed(config),
                 threads=config.threads,

@@ -24,8 +24,8 @@ class Learner(abc.ABC):
         """Recent training figures, for the log."""
 
     @abc.abstractmethod
-    def validate(self) -> dict[str, float]:
-        """Task results of `policy`. The checkpoint with the highest `score` is kept."""
+    def validate(self, network: PolicyNetwork) -> dict[str, float]:
+        """Task results. The checkpoint with the highest `score` is kept."""
 
 
 def initialise(network: PolicyNetwork, source: str | None) -> None:

@@ -12,7 +12,14 @@ import torch
 from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
-from metatron_policy.checkpoints import BEST_WEIGHTS, describe, load_tree, save_network, save_tree
+from metatron_policy.checkpoints import (
+    BEST_WEIGHTS,
+    describe,
+    load_network,
+    load_tree,
+    save_network,
+    save_tree,
+)
 from metatron_policy.configs import StudentTraining, TrackerTraining
 from metatron_policy.export import export_onnx
 from metatron_policy.runtime import BEST_POLICY
@@ -54,7 +61,7 @@ class _Run:
     def __init__(self, config: Config) -> None:
         self._config, self._path = config, config.out / STATE_FILE
         saved = load_tree(self._path) if self._path.exists() else None
-        if saved is None and (config.out / BEST_WEIGHTS).exists():
+        if saved is None and any((config.out / name).exists() for name in (BEST_WEIGHTS, BEST_POLICY)):
             raise ValueError(
                 f"{config.out} holds a policy but no {STATE_FILE} to resume; choose another --out"
             )
@@ -85,6 +92,10 @@ class _Run:
                 part.load_state_dict(saved["parts"][name])
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{advice}: {error}") from error
+        # The motions or the pushes may have changed, so the kept policy is scored anew.
+        if math.isfinite(self._ledger.best["score"]):
+            device = next(self._learner.policy.parameters()).device
+            self._ledger.best = self._learner.validate(load_network(self._config.out).to(device))
 
     def _save(self) -> None:
         parts = {name: part.state_dict() for name, part in self._learner.parts.items()}
@@ -92,7 +103,7 @@ class _Run:
         save_tree(self._path, {"identity": self._identity(), "parts": parts, **plain})
 
     def _validate(self) -> dict[str, float]:
-        results, out = self._learner.validate(), self._config.out
+        results, out = self._learner.validate(self._learner.policy), self._config.out
         # The state comes first: a policy without one would read as a folder that is not ours.
         self._save()
         if results["score"] >= self._ledger.best["score"]:

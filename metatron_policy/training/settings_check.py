@@ -10,6 +10,7 @@ from metatron_envs.robots import get_robot
 
 _SHARES = {
     "randomize",
+    "fallen",
     "teacher_share",
     "deployed_share",
     "discount",

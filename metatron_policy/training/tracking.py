@@ -8,7 +8,7 @@ from torch import Tensor
 from metatron_envs.actions import RESIDUAL_SPAN
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.evaluation import evaluate
-from metatron_policy.networks.layers import Normalizer
+from metatron_policy.networks.layers import Normalizer, PolicyNetwork
 from metatron_policy.networks.tracker import Tracker
 from metatron_policy.training.arena import Arena, Outcome, validation_seed
 from metatron_policy.training.compute import Compute
@@ -23,7 +23,14 @@ class TrackerLearner(Learner):
     def __init__(self, config: TrackerTraining, compute: Compute, seed: int) -> None:
         self.config, self.compute = config, compute
         self.arena = Arena(
-            "Tracking", config, config.envs, config.push, seed, motions=config.motions, action_mode="residual"
+            "Tracking",
+            config,
+            config.envs,
+            config.push,
+            seed,
+            motions=config.motions,
+            action_mode="residual",
+            fallen=config.fallen,
         )
         self.policy = Tracker(self.arena.task.robot, self.arena.sizes, config.network)
         initialise(self.policy, config.init)
@@ -51,17 +58,18 @@ class TrackerLearner(Learner):
     def figures(self) -> dict[str, float]:
         return {**self.arena.figures(), **{name: loss.item() for name, loss in self.losses.items()}}
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, network: PolicyNetwork) -> dict[str, float]:
         config, library = self.config, self.arena.task.library
         result = evaluate(
             f"Metatron/{config.robot.upper()}-Tracking-v0",
-            self.compute.actor(self.policy),
+            self.compute.actor(network),
             config.eval_episodes,
             validation_seed(config),
             motions=library,
             shortest=min(2.0, max(clip.seconds for clip in library.clips)),
             threads=config.threads,
             push=config.push,
+            fallen=config.fallen,
             leash=config.push > 0,
         )
         success, error = result["success_rate"], result["metrics"]["mpjpe_mm"]

@@ -10,6 +10,7 @@ from metatron_envs.checks import check_choice, check_number
 from metatron_envs.motions.clip import FPS_RANGE, LARGEST_FILE, MotionError
 from metatron_envs.motions.readers.amc import read_amc
 from metatron_envs.motions.readers.bvh import read_bvh
+from metatron_envs.motions.readers.climbing import read_climbing
 from metatron_envs.motions.readers.deepmimic import read_deepmimic
 from metatron_envs.motions.readers.npz import read_npz
 from metatron_envs.motions.readers.pickles import read_gmr, read_protomotions
@@ -25,6 +26,7 @@ SUFFIXES = {
     "kimodo-csv": ".csv",
     "deepmimic": ".txt",
     "gmr": ".pkl",
+    "holosoma-climb": ".npy",
     "npz": ".npz",
     "protomotions": ".motion",
 }
@@ -48,6 +50,8 @@ def read_motion(path: Path, robot: Robot, format: str | None, fps: float | None)
         motion = read_bvh(path)
     elif format == "deepmimic":
         motion = read_deepmimic(path)
+    elif format == "holosoma-climb":
+        motion = read_climbing(path, fps)
     elif format.endswith("csv"):
         motion = read_csv(path, robot, fps, format)
     else:

@@ -44,6 +44,11 @@ KIMODO_SOMA = _chains(
     _leg("Right"),
 )
 PROTOMOTIONS_SOMA = _chains(_SOMA_SPINE, _arm("Right"), _arm("Left"), _leg("Right"), _leg("Left"))
+HOLOSOMA = _chains(
+    *(f"Hips {side}Arm {side}ForeArm {side}Hand" for side in ("Left", "Right")), _leg("Left"), _leg("Right")
+)
+HOLOSOMA_COLUMNS = [0, 6, 7, 8, 25, 26, 27, *range(43, 51)]
+"""Where those joints are among the file's 53."""
 
 # Name, parent, and offset in metres with X left, Y up and Z forward.
 _SMPL = [

@@ -1,0 +1,69 @@
+"""Random fallen poses, and the get-up that each one is nearest to."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metatron_envs.arrays import NUMPY
+from metatron_envs.geometry import heading_quat, quat_axes, quat_heading, quat_multiply
+from metatron_envs.motions.library import MotionLibrary
+from metatron_envs.physics.model import Stage
+from metatron_envs.physics.mujoco_batch import MujocoBatch
+from metatron_envs.robots import Robot
+from metatron_envs.robots.posing import pose_robot
+
+POSTURES = ("prone", "supine", "side")
+_DROP_HEIGHT, _SETTLING_SECONDS = 0.5, 1.5
+_JOINT_SHARE = 0.6
+"""Of the way from the nominal pose to each limit."""
+_LYING_HEIGHT, _SETTLED_SPEED = 0.3, 0.3
+
+
+class FallenStarts(NamedTuple):
+    qpos: np.ndarray
+    frame: np.ndarray
+    """The first frame of the clip to follow from there."""
+
+
+def posture(qpos: np.ndarray) -> np.ndarray:
+    """Indices into `POSTURES`, by whether the pelvis's front or its side is nearer the vertical."""
+    front, side, _ = np.moveaxis(quat_axes(qpos[..., 3:7])[..., 2], -1, 0)
+    return np.where(np.abs(side) > np.abs(front), 2, front > 0)
+
+
+def settled_poses(
+    robot: Robot, count: int, rng: np.random.Generator, threads: int | None = None
+) -> np.ndarray:
+    """Drop `count` bodies with random joints and orientation. Returns the `qpos` of those that lie still."""
+    quat = rng.normal(size=(count, 4))
+    limits = rng.uniform(robot.joint_range[:, 0], robot.joint_range[:, 1], (count, robot.joint_count))
+    joints = robot.default_joint_pos + _JOINT_SHARE * (limits - robot.default_joint_pos)
+    qpos = np.hstack([np.zeros((count, 3)), quat / np.linalg.norm(quat, axis=1, keepdims=True), joints])
+    qpos[:, 2] = np.maximum(_DROP_HEIGHT, 0.02 - pose_robot(robot, qpos).lowest_point)
+    bodies = MujocoBatch(Stage(robot, "accurate"), count, threads, NUMPY)
+    bodies.reset(np.ones(count, bool), qpos, np.zeros((count, 6 + robot.joint_count)))
+    for _ in range(round(_SETTLING_SECONDS / robot.control_dt)):
+        bodies.step(joints)
+    world = bodies.read()
+    lying = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
+    return world.qpos[lying & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged]
+
+
+def match_to_get_ups(qpos: np.ndarray, library: MotionLibrary, rng: np.random.Generator) -> FallenStarts:
+    """Give each pose a clip that starts lying much the same way up, and turn and slide it onto that clip."""
+    tables = library.tables
+    firsts = np.flatnonzero(np.diff(tables.clip, prepend=-1))
+    height = tables.poses_w[:, 1, 0, 2]
+    firsts = firsts[
+        (height[firsts] < _LYING_HEIGHT) & (height[tables.last_frame[firsts]] > 2 * _LYING_HEIGHT)
+    ]
+    if not len(firsts):
+        raise ValueError("Fallen starts need motions that begin lying down and end standing, such as get-ups")
+    likeness = quat_axes(qpos[:, 3:7])[..., 2] @ quat_axes(tables.qpos[firsts, 3:7])[..., 2].T
+    frame = firsts[(likeness + 0.1 * rng.random(likeness.shape)).argmax(1)]
+    goal, placed = tables.qpos[frame], qpos.copy()
+    turn = quat_heading(quat_multiply(goal[:, 3:7], qpos[:, 3:7] * (1, -1, -1, -1)))
+    placed[:, :2], placed[:, 3:7] = goal[:, :2], quat_multiply(heading_quat(turn), qpos[:, 3:7])
+    return FallenStarts(placed, frame)

@@ -1,0 +1,35 @@
+"""Motions made by code, for what no capture covers. Each maker is a function of its seed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from metatron_envs.checks import check_choice
+from metatron_envs.motions.clip import Clip
+from metatron_envs.motions.jobs import ClipJob
+from metatron_envs.motions.synthesis.get_up import get_up
+from metatron_envs.motions.synthesis.reaching import pick_up, reach
+from metatron_envs.motions.synthesis.sitting import sit
+from metatron_envs.motions.synthesis.walks import natural_walk, walk
+from metatron_envs.robots import Robot, get_robot
+
+__all__ = ["MAKERS", "get_up", "natural_walk", "pick_up", "reach", "sit", "synthesis_jobs", "walk"]
+
+MAKERS: dict[str, Callable[[Robot, int], Clip]] = {
+    "walk": walk,
+    "natural-walk": natural_walk,
+    "reach": reach,
+    "pick-up": pick_up,
+    "sit": sit,
+    "get-up": get_up,
+}
+
+
+def synthesis_jobs(kind: str, robot: str, seeds: Iterable[int], out: Path) -> list[ClipJob]:
+    check_choice("kind", kind, MAKERS)
+    body = get_robot(robot)
+    return [
+        ClipJob(functools.partial(MAKERS[kind], body, seed), out / f"{kind}_{seed:03d}.npz") for seed in seeds
+    ]

@@ -1,0 +1,119 @@
+"""Reaches with one hand or two, from the floor to overhead, and lifting a box from a support."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from metatron_envs.motions.clip import Clip
+from metatron_envs.motions.ik import PathProblem
+from metatron_envs.motions.synthesis.choreography import (
+    SIDES,
+    Keys,
+    Walker,
+    balance_over,
+    finish,
+    lean,
+    point,
+)
+from metatron_envs.physics.scene import Box, Scene
+from metatron_envs.robots import POSED_BODIES, Robot
+from metatron_envs.robots.posing import standing_poses
+
+# By the hands' height: the pelvis's drop and the trunk's pitch for a squat and for a hip fold,
+# and how far ahead of the ankles the hands work best.
+_HEIGHTS = (0.2, 0.3, 0.55, 0.8, 1.0, 1.35)
+_SQUAT = ((0.40, 0.36, 0.20, 0.02, 0, 0), (1.15, 0.95, 0.55, 0.1, 0.05, 0))
+_FOLD = ((0.30, 0.22, 0.08, 0.01, 0, 0), (1.55, 1.45, 0.95, 0.3, 0.1, 0))
+_AHEAD = (0.3, 0.32, 0.33, 0.3, 0.3, 0.19)
+
+
+def _stoop(height: float, fold: float) -> np.ndarray:
+    """The pelvis's drop and the trunk's pitch."""
+    table = (1 - fold) * np.array(_SQUAT) + fold * np.array(_FOLD)
+    return np.array([np.interp(height, _HEIGHTS, row) for row in table])
+
+
+def _work(walker: Walker, keys: Keys, stoops: list, hands: dict[str, list], scene: Scene = ()) -> PathProblem:
+    """From a stand, through a stoop and world positions of the hands at each inner key, to a stand."""
+    robot, inner = walker.robot, [1] * len(stoops)
+    problem, pelvis, heading = walker.problem(scene)
+    busy, (drop, pitch) = keys(0, *inner, 0), keys((0, 0), *stoops, (0, 0)).T
+    lean(problem, pelvis - point(0, drop), heading, pitch, 15 - 13 * np.minimum(1, 4 * busy))
+    balance_over(problem, walker.stance(), walker.heading, 20 * busy)
+    problem.posture_weight[:, problem.joints("waist")] -= 1.3 * busy[:, None]
+    # Free arms hang, and stay clear of the knees.
+    problem.posture[:, problem.joints("shoulder_pitch")] -= 0.4 * pitch[:, None]
+    for side, sign in SIDES.items():
+        problem.posture[:, problem.joints(f"{side}_shoulder_roll")] += sign * 0.7 * drop[:, None]
+    for side, path in hands.items():
+        x, y, z = standing_poses(robot)[POSED_BODIES.index(f"{side}_hand"), 0]
+        rest = point(walker.place + complex(x, y) * np.exp(1j * walker.heading), z)
+        problem.place(robot.links[f"{side}_hand"], keys(rest, *path, rest), 14 * np.minimum(1, 4 * busy))
+        arm = problem.joints(f"{side}_shoulder", f"{side}_elbow")
+        problem.posture_weight[:, arm] -= 1.8 * np.minimum(1, 3 * busy)[:, None]
+    return problem
+
+
+def _timed(walker: Walker, durations: list[float]) -> Keys:
+    start = walker.seconds
+    walker.stand(sum(durations) + 0.6)
+    return Keys(start, durations, round(walker.seconds / walker.robot.control_dt), walker.robot.control_dt)
+
+
+def reach_targets(seed: int) -> dict[str, np.ndarray]:
+    """Where `reach` brings each hand that it uses, from a start at the origin facing +x."""
+    rng = np.random.default_rng([seed, 1])
+    side = str(rng.choice(list(SIDES)))
+    distance = rng.uniform(0.3, 0.5) if rng.random() < 0.45 else rng.uniform(0.5, 1.9)
+    place, height = distance * np.exp(1j * SIDES[side] * rng.uniform(-0.15, 1.7)), rng.uniform(0.25, 1.35)
+    if rng.random() < 0.75:
+        return {side: point(place, height)}
+    across = 1j * place / distance * rng.uniform(0.1, 0.22)
+    return {name: point(place + sign * across, height) for name, sign in SIDES.items()}
+
+
+def reach(robot: Robot, seed: int) -> Clip:
+    """Walk up if need be, reach, hold, and stand again."""
+    rng, walker, targets = np.random.default_rng(seed), Walker(robot), reach_targets(seed)
+    x, y, height = np.mean(list(targets.values()), 0)
+    target, sign = complex(x, y), np.mean([SIDES[side] for side in targets])
+    best = complex(np.interp(height, _HEIGHTS, _AHEAD), 0.17 * sign)
+    walker.stand(0.4)
+    from_shoulder = target - 0.15j * sign
+    if abs(from_shoulder) > best.real + 0.06 or (not sign and abs(np.angle(target)) > 0.4):
+        facing = float(np.angle(target)) - sign * rng.uniform(0, 0.5)
+        walker.go_to(target - best * np.exp(1j * facing), facing, rng.uniform(0.5, 1.0))
+    stoop = _stoop(height, fold=rng.random())
+    effort = rng.uniform(1.0, 1.4) + 2 * stoop[0]
+    keys = _timed(walker, [effort, rng.uniform(1.0, 2.0), effort])
+    problem = _work(walker, keys, [stoop] * 2, {side: [goal] * 2 for side, goal in targets.items()})
+    return finish(problem, "reach", seed)
+
+
+def pick_up(robot: Robot, seed: int) -> Clip:
+    """Clasp a box on a support, lift it, hold it and put it back. The scene holds only the support."""
+    rng, walker = np.random.default_rng(seed), Walker(robot)
+    top, width, facing = rng.uniform(0.3, 0.8), rng.uniform(0.2, 0.3), rng.uniform(-1.0, 1.0)
+    ahead = np.exp(1j * facing)
+    place = rng.uniform(0.5, 1.0) * ahead
+    support = Box(tuple(point(place, top / 2)), (0.24, 0.3, top), facing)
+    walker.stand(0.4)
+    walker.go_to(place - 0.4 * ahead, facing, rng.uniform(0.4, 0.7))
+
+    def wrists(room: float, rise: float, nearer: float = 0.0) -> dict[str, np.ndarray]:
+        centre, across = place - (0.08 + nearer) * ahead, 1j * ahead * (width / 2 + 0.035 + room)
+        return {
+            side: point(centre + sign * across, top + width / 2 + 0.02 + rise) for side, sign in SIDES.items()
+        }
+
+    apart, clasped, lifted = wrists(0.07, 0.02), wrists(0, 0), wrists(0, rng.uniform(0.2, 0.28), 0.05)
+    stops = [apart, clasped, lifted, lifted, clasped, apart]
+    stoops = [_stoop(stop["left"][2], fold=0.6) for stop in stops]
+    keys = _timed(walker, list(np.multiply([1.6, 0.5, 1.2, 2.0, 1.2, 0.5, 1.6], rng.uniform(0.9, 1.2))))
+    problem = _work(
+        walker, keys, stoops, {side: [stop[side] for stop in stops] for side in SIDES}, (support,)
+    )
+    for side in SIDES:  # Palms face the box.
+        problem.aim(robot.links[f"{side}_hand"], 1, point(1j * ahead, 0), keys(0, *[1.5] * len(stops), 0))
+    problem.posture_weight[:, problem.joints("wrist")] = 0.5
+    return finish(problem, "pick-up", seed)
