@@ -139,9 +139,9 @@ def test_every_format_gives_the_same_poses(load, kind):
     assert_is_the_motion(load(*FILES[kind]))
 
 
-@pytest.mark.parametrize("form", [*AS_PEOPLE_SAVE_IT, "tab-separated", "trailing commas"])
+@pytest.mark.parametrize("form", [*AS_PEOPLE_SAVE_IT, "tab-separated", "semicolons", "trailing commas"])
 def test_tables_read_the_same_as_people_save_them(load, form):
-    changes = {"tab-separated": (",", "\t"), "trailing commas": ("\n", ",\n,,\n"), "tabs": (",", ",\t")}
+    changes = {"semicolons": (",", ";"), "tab-separated": (",", "\t"), "trailing commas": ("\n", ",\n,,\n"), "tabs": (",", ",\t")}
     text = table(XYZW, HEADER).decode()
     text = text.replace(*changes[form]) if form in changes else AS_PEOPLE_SAVE_IT[form](text)
     assert_is_the_motion(load("a.csv", text.encode()))
@@ -165,7 +165,7 @@ def test_a_stored_rate_wins_and_keeps_the_duration(load):
         ("a.csv", table(XYZW[:, :-1], HEADER[:-1]), {}, "lacks these joints: right_wrist_yaw_joint"),
         ("a.csv", table(XYZW)[:-200], {"format": "unitree-csv"}, "line 21: expected 36 numbers"),
         ("a.csv", table([*XYZW[:2], XYZW[2] * np.nan]), {"format": "unitree-csv"}, "line 3: NaN"),
-        ("a.csv", table(XYZW).replace(b",", b";"), {}, "commas or tabs"),
+        ("a.csv", b"My take\n" + table(XYZW), {}, "remove any title"),
         ("a.csv", table(np.hstack([QPOS[:, :7], np.degrees(JOINTS)])), {"format": "kimodo-csv"}, "radians"),
         ("a.csv", b"", {}, "is empty"),
         ("a.npz", mjlab(JOINTS[:, ::-1]), {}, "contradict"),

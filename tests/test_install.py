@@ -14,8 +14,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PLAIN_INSTALL = """
 import sys
-for name in ("torch", "onnx", "safetensors", "tensorboard"):
-    sys.modules[name] = None
+class NoExtras:
+    def find_spec(self, name, *where):
+        if name in ("torch", "onnx", "safetensors", "tensorboard"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, NoExtras())
 import gymnasium as gym, metatron_assets, metatron_envs, metatron_policy
 from metatron_policy.cli.main import main
 for package in (metatron_assets, metatron_envs, metatron_policy):

@@ -33,7 +33,7 @@ def observation():
         (PUSH, "g1", {"force": 200}, 0.95),
         (PUSH, "g1", {"force": 400}, 0.6),
         (TRACKING, "g1-tracker", {}, 0.9),
-        (TRACKING, "g1-locomotion", {}, 0.9),
+        (TRACKING, "g1-locomotion", {"leash": True, "push": 300}, 0.9),
     ],
 )
 def test_shipped_policies_do_their_tasks(env_id, name, options, least):

@@ -115,7 +115,7 @@ def means(learner, steps, figure):
 @pytest.mark.parametrize(
     ("learner", "config", "steps", "figure"),
     [
-        (OffPolicyLearner, TRACKER, 150, "critic_loss"),
+        (OffPolicyLearner, TRACKER, 300, "critic_loss"),
         (PpoLearner, TRACKER, 20, "critic_loss"),
         (
             DistillationLearner,
@@ -154,7 +154,7 @@ def test_pushes_grow_only_while_they_are_survived():
     for _ in range(500):
         arena.step(tracker(arena.observation))
     grown = arena.task.push
-    for _ in range(400):
+    for _ in range(900):
         arena.step(np.zeros((128, 29)))
     assert first < grown and arena.task.push < grown
 

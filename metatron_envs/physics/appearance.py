@@ -46,14 +46,11 @@ def visual_model(stage: Stage, size: tuple[int, int], meshes: str | Path | None)
     tiles = spec.add_material(name="metatron_tiles", texuniform=True, texrepeat=(2, 2), specular=0)
     tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "metatron_tiles"
     spec.geom(FLOOR).material = "metatron_tiles"
-    # The light travels with the robot, so that its shadow map stays sharp.
-    spec.body(stage.robot.links["pelvis"]).add_light(
-        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        mode=mujoco.mjtCamLight.mjCAMLIGHT_TRACK,
-        pos=(1, -0.7, 3),
-        dir=(-1, 0.7, -3),
-        diffuse=(0.5,) * 3,
-    )
+    sun, follows = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, mujoco.mjtCamLight.mjCAMLIGHT_TRACK
+    spec.worldbody.add_light(type=sun, dir=(-1, 0.7, -1), diffuse=(0.25,) * 3, castshadow=False)
+    # The shadow's light travels with the robot, to stay sharp, and points straight down, to leave no speckle.
+    pelvis = spec.body(stage.robot.links["pelvis"])
+    pelvis.add_light(type=sun, mode=follows, pos=(0, 0, 3), dir=(0, 0, -1), diffuse=(0.35,) * 3)
     return spec.compile()
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import importlib
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -78,8 +80,11 @@ class Display:
         if self._viewer is None:
             if not has_screen():
                 raise RenderingUnavailable('render_mode="human" needs a screen; use "rgb_array" without one')
+            others = set(threading.enumerate())
             launch = importlib.import_module("mujoco.viewer").launch_passive
             self._viewer = launch(self._model, self._data, show_left_ui=False, show_right_ui=False)
+            self._viewer_threads = set(threading.enumerate()) - others
+            atexit.register(self.close)
             self._aim(self._viewer.cam)
         if not self._viewer.is_running():
             return
@@ -130,6 +135,10 @@ class Display:
     def close(self) -> None:
         if self._viewer is not None:
             self._viewer.close()
+            atexit.unregister(self.close)
+            # MuJoCo does not wait for its window's thread, which crashes if Python exits under it.
+            for thread in self._viewer_threads:
+                thread.join(timeout=5)
         if self._context is not None:
             self._platform.make_current()
             self._context.free()

@@ -24,9 +24,8 @@ def _rows(path: Path) -> Lines:
     rows = []
     try:
         text = read_text(path)
-        for number, cells in enumerate(
-            csv.reader(text.split("\n"), delimiter="," if "," in text else "\t"), 1
-        ):
+        delimiter = next((mark for mark in ";," if mark in text), "\t")
+        for number, cells in enumerate(csv.reader(text.split("\n"), delimiter=delimiter), 1):
             cells = [cell.strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
@@ -37,7 +36,7 @@ def _rows(path: Path) -> Lines:
     if not rows or len(rows[0][1]) < 8:
         found = f"line {rows[0][0]} has {len(rows[0][1])} columns" if rows else "it has no rows"
         raise MotionError(
-            f"{path} is no motion table: {found}; separate them by commas or tabs, with no title above"
+            f"{path} is no motion table: {found}; remove any title, and use commas"
         )
     return rows
 
