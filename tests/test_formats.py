@@ -141,7 +141,12 @@ def test_every_format_gives_the_same_poses(load, kind):
 
 @pytest.mark.parametrize("form", [*AS_PEOPLE_SAVE_IT, "tab-separated", "semicolons", "trailing commas"])
 def test_tables_read_the_same_as_people_save_them(load, form):
-    changes = {"semicolons": (",", ";"), "tab-separated": (",", "\t"), "trailing commas": ("\n", ",\n,,\n"), "tabs": (",", ",\t")}
+    changes = {
+        "semicolons": (",", ";"),
+        "tab-separated": (",", "\t"),
+        "trailing commas": ("\n", ",\n,,\n"),
+        "tabs": (",", ",\t"),
+    }
     text = table(XYZW, HEADER).decode()
     text = text.replace(*changes[form]) if form in changes else AS_PEOPLE_SAVE_IT[form](text)
     assert_is_the_motion(load("a.csv", text.encode()))

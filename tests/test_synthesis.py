@@ -110,7 +110,8 @@ def test_fallen_poses_lie_settled_in_every_posture():
     )
 
 
-def test_tracking_can_start_fallen_on_both_array_libraries():
+def test_tracking_can_start_fallen_on_both_array_libraries(monkeypatch):
+    monkeypatch.setattr("metatron_envs.tasks.tracking._FALLS", 16)
     clips = [get_up(G1, seed, pace=1.0) for seed in range(3)]
     for arrays in ("numpy", "torch"):
         envs = gym.make_vec(TRACKING, 2, motions=clips, fallen=1.0, arrays=arrays)

@@ -28,7 +28,8 @@ RESIDUAL_LEAD = 0.05
 """Seconds of reference joint velocity in the centre of a residual action, to offset the motors' damping."""
 PUSH_GRACE = 1.5
 _PUSH_PERIOD = 3.0
-_FALLS_SEED, _MOST_FALLS = 2**40, 1500
+_DRAG_THAT_HALVES = 0.35
+_FALLS_SEED, _FALLS = 2**40, 768
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
 
@@ -72,7 +73,7 @@ class Tracking(Task):
         self.weight_starts(np.ones(self.library.frame_count))
         if self.fallen:
             rng = np.random.default_rng(_FALLS_SEED)
-            poses = settled_poses(robot, min(_MOST_FALLS, 32 * count), rng)
+            poses = settled_poses(robot, _FALLS, rng)
             self._falls = FallenStarts(*map(xp.asarray, match_to_get_ups(poses, self.library, rng)))
 
     def weight_starts(self, weights: np.ndarray) -> None:
@@ -142,7 +143,8 @@ class Tracking(Task):
         return pulse(self.push * xp.sqrt(draws[:, 1]) * direction(math.tau * draws[:, 2]), steps_since, dt)
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, tables, world, offset_w = self.xp, self.tables, step.world, memory["offset_w"]
+        xp, tables, world = self.xp, self.tables, step.world
+        offset_w = earlier_offset_w = memory["offset_w"]
         frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
         qpos = tables.qpos[frame]
         if self.leash:
@@ -153,7 +155,12 @@ class Tracking(Task):
         rewards, toppled, strayed = self._errors(
             step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w
         )
-        failed = xp.where(memory["since_push"] < PUSH_GRACE, toppled, strayed)
+        excused = memory["since_push"] < PUSH_GRACE
+        failed = xp.where(excused, toppled, strayed)
+        if self.leash:  # Otherwise it pays to walk slowly and let the reference be dragged.
+            drag = norm(offset_w - earlier_offset_w) / self.robot.control_dt
+            kept = xp.where(excused, 1.0, 1 / (1 + drag / _DRAG_THAT_HALVES))
+            rewards = {name: term * kept for name, term in rewards.items()}
 
         gap = world.body_pos_w - tables.body_pos_w[frame]
         relative, absolute = norm(gap - gap[:, :1]).sum(-1), norm(gap - offset_w[:, None]).sum(-1)

@@ -72,5 +72,11 @@ class TrackerLearner(Learner):
             fallen=config.fallen,
             leash=config.push > 0,
         )
-        success, error = result["success_rate"], result["metrics"]["mpjpe_mm"]
-        return {"score": success - error / 250, "success": success, "mpjpe_mm": error}
+        success, metrics = result["success_rate"], result["metrics"]
+        reward = metrics["return"] / metrics["seconds"] * network.robot.control_dt
+        return {
+            "score": success + reward,
+            "success": success,
+            "reward": reward,
+            "mpjpe_mm": metrics["mpjpe_mm"],
+        }

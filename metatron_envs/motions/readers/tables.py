@@ -35,9 +35,7 @@ def _rows(path: Path) -> Lines:
         raise MotionError(f"{path}: {error}") from error
     if not rows or len(rows[0][1]) < 8:
         found = f"line {rows[0][0]} has {len(rows[0][1])} columns" if rows else "it has no rows"
-        raise MotionError(
-            f"{path} is no motion table: {found}; remove any title, and use commas"
-        )
+        raise MotionError(f"{path} is no motion table: {found}; remove any title, and use commas")
     return rows
 
 
