@@ -49,7 +49,7 @@ class Build:
     recipe: str = "g1"
     """A robot's name, or a TOML file."""
     recoveries: bool = True
-    """Generate the recipe's recoveries, which takes a shipped recovery tracker."""
+    """Generate the recipe's recoveries."""
     workers: int | None = None
     overwrite: bool = False
 
