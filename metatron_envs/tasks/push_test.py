@@ -18,11 +18,14 @@ DIRECTIONS = 8
 _SKILLS = {"steps": Steer, "waypoints": Waypoints}
 
 
-def pulse(force: Array, steps_since: Array, control_dt: float) -> Array:
-    """(N, 3): the complex planar `force` during the 100 ms from its start, and else zero."""
-    xp = namespace_of(force)
-    acting = force * ((steps_since >= 0) & (steps_since < round(PUSH_SECONDS / control_dt)))
-    return xp.stack([acting.real, acting.imag, xp.zeros(len(force))], -1)
+def level_force(newtons: Array, angle: Array) -> Array:
+    xp = namespace_of(angle)
+    return xp.stack([newtons * xp.cos(angle), newtons * xp.sin(angle), xp.zeros_like(angle)], -1)
+
+
+def pulse(force_w: Array, steps_since: Array, control_dt: float) -> Array:
+    """The (N, 3) force during the 100 ms from its start, and else zero."""
+    return force_w * ((steps_since >= 0) & (steps_since < round(PUSH_SECONDS / control_dt)))[:, None]
 
 
 class PushTest(Task):
@@ -45,7 +48,8 @@ class PushTest(Task):
             facing=facing,
             ahead=direction(facing),
             bearing=bearing,
-            push_w=self.newtons * direction(facing + bearing),
+            velocity_w=from_complex(SPEED * direction(facing)),
+            push_w=level_force(self.newtons, facing + bearing),
             push_step=xp.integers((2 + episode.uniform("push time", 1)[:, 0]) / self.robot.control_dt + 0.5),
             progress=xp.zeros(self.count),
             speed_before=xp.zeros(self.count),
@@ -55,7 +59,7 @@ class PushTest(Task):
         return start
 
     def inputs(self, episode: Episode, memory: Memory) -> dict[str, Array]:
-        return {"velocity_w": from_complex(SPEED * memory["ahead"]), "facing": memory["facing"]}
+        return {"velocity_w": memory["velocity_w"], "facing": memory["facing"]}
 
     def force(self, episode: Episode, memory: Memory) -> Array:
         return pulse(memory["push_w"], episode.step - memory["push_step"], self.robot.control_dt)

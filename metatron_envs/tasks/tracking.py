@@ -10,7 +10,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, Namespace
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import direction, from_complex, norm, to_complex, translated
+from metatron_envs.geometry import from_complex, norm, to_complex, translated
 from metatron_envs.motions.falls import FallenStarts, match_to_get_ups, settled_poses
 from metatron_envs.motions.library import MotionLibrary, MotionSource
 from metatron_envs.robots import Robot
@@ -19,7 +19,7 @@ from metatron_envs.skills import Skill
 from metatron_envs.skills.leash import leash_pull
 from metatron_envs.skills.reference import DenseTargets
 from metatron_envs.tasks.base import Score, Start, Step, Task
-from metatron_envs.tasks.push_test import pulse
+from metatron_envs.tasks.push_test import level_force, pulse
 from metatron_envs.tasks.tracking_errors import BODY_LIMIT, TrackingErrors
 
 LOOK_AHEAD = (1, 8, 20)
@@ -140,7 +140,7 @@ class Tracking(Task):
         draws = episode.uniform("push", 3, episode.step // period)
         steps_since = episode.step % period - xp.integers(period * (0.15 + 0.35 * draws[:, 0]))
         memory["since_push"] = xp.where(steps_since == 0, 0.0, memory["since_push"])
-        return pulse(self.push * xp.sqrt(draws[:, 1]) * direction(math.tau * draws[:, 2]), steps_since, dt)
+        return pulse(level_force(self.push * xp.sqrt(draws[:, 1]), math.tau * draws[:, 2]), steps_since, dt)
 
     def score(self, step: Step, memory: Memory) -> Score:
         xp, tables, world = self.xp, self.tables, step.world
