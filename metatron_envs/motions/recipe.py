@@ -8,7 +8,7 @@ import fnmatch
 import functools
 import tomllib
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from metatron_envs.checks import check_choice, check_integer
 from metatron_envs.files import asset
@@ -72,7 +72,8 @@ class Recipe:
             fields["groups"] = {key: Group(**group) for key, group in fields.get("groups", {}).items()}
             if "sources" in fields:
                 with (path.parent / fields["sources"]).open(encoding="utf-8-sig", newline="") as file:
-                    fields["sources"] = [Source(**row) for row in csv.DictReader(file, restval="")]
+                    rows: list[Any] = list(csv.DictReader(file, restval=""))
+                fields["sources"] = [Source(**row) for row in rows]
             return Recipe(**fields)
         except (ValueError, TypeError, AttributeError) as error:
             raise ValueError(f"The recipe {path}: {error}") from error

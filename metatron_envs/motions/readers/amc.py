@@ -11,7 +11,6 @@ import numpy as np
 from metatron_envs.motions.clip import MotionError
 from metatron_envs.motions.readers.fields import asked_fps
 from metatron_envs.motions.readers.text import (
-    Lines,
     euler_matrices,
     numbered_lines,
     parse_numbers,
@@ -112,7 +111,9 @@ def _read_asf(path: Path) -> dict[str, _Bone]:
 
 
 def _read_channels(path: Path, bones: dict[str, _Bone]) -> tuple[dict[str, np.ndarray], bool]:
-    rows: dict[str, Lines] = {name: [] for name, bone in bones.items() if bone.dofs}
+    rows: dict[str, list[tuple[int, tuple[str, ...]]]] = {
+        name: [] for name, bone in bones.items() if bone.dofs
+    }
     frames, degrees = 0, True
 
     def check_frame_is_whole(line: int) -> None:
@@ -121,7 +122,8 @@ def _read_channels(path: Path, bones: dict[str, _Bone]) -> tuple[dict[str, np.nd
 
     for line, words in numbered_lines(path):
         if words[0] in rows:
-            rows[words[0]].append((line, words[1:]))
+            # Tuples, since the garbage collector would go over a million lists again and again.
+            rows[words[0]].append((line, tuple(words[1:])))
         elif words[0].isdigit() and len(words) == 1:
             check_frame_is_whole(line)
             frames += 1

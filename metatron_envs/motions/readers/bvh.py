@@ -30,7 +30,7 @@ class _Joint:
 
 
 def read_bvh(path: Path) -> HumanMotion:
-    lines = numbered_lines(path)
+    lines = list(numbered_lines(path))
     split = next((index for index, (_, words) in enumerate(lines) if words[0].upper() == "MOTION"), None)
     if lines[0][1][0].upper() != "HIERARCHY" or split is None:
         raise MotionError(f"{path} is not a whole BVH file: it needs a HIERARCHY and a MOTION section")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +23,12 @@ def read_text(path: Path) -> str:
     return text
 
 
-def numbered_lines(path: Path) -> Lines:
-    return [
-        (number, words)
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if (words := line.split())
-    ]
+def numbered_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return ((number, words) for number, line in lines if (words := line.split()))
 
 
-def parse_numbers(path: Path, line: int, words: list[str], count: int) -> np.ndarray:
+def parse_numbers(path: Path, line: int, words: Sequence[str], count: int) -> np.ndarray:
     if len(words) != count:
         raise MotionError(f"{path}, line {line}: expected {count} numbers; found {len(words)}")
     try:
@@ -42,7 +40,7 @@ def parse_numbers(path: Path, line: int, words: list[str], count: int) -> np.nda
     return numbers
 
 
-def parse_rows(path: Path, rows: Lines, count: int) -> np.ndarray:
+def parse_rows(path: Path, rows: Sequence[tuple[int, Sequence[str]]], count: int) -> np.ndarray:
     """(len(rows), count), in one call where all is well, and line by line to name a fault."""
     try:
         numbers = np.array([words for _, words in rows], float).reshape(len(rows), count)
