@@ -83,7 +83,7 @@ def test_a_hidden_value_never_changes_the_action(policy, observation):
 
 def test_prompts_and_latents_change_the_action_and_unmet_boxes_do_not(policy):
     def action(**options):
-        return policy(gym.make(PROMPT, **{"skill": Prompt(), **options}).reset(seed=0)[0])
+        return policy(gym.make_vec(PROMPT, 32, **{"skill": Prompt(), **options}).reset(seed=0)[0])
 
     assert np.abs(action(skill=Prompt.velocity((1, 0))) - action()).max() > 1e-2
     assert np.abs(action(sampling=True) - action()).max() > 1e-3

@@ -65,6 +65,8 @@ class Display:
             self._scene = mujoco.MjvScene(self._model, maxgeom=1000)
         self._platform.make_current()
         self._pose(qpos, self.camera)
+        # First, or the floor is laid around where the camera was in the last frame.
+        mujoco.mjv_updateCamera(self._model, self._data, self.camera, self._scene)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             self._model, self._data, mujoco.MjvOption(), None, self.camera, everything, self._scene
