@@ -15,7 +15,6 @@ from metatron_envs.files import atomic_path
 from metatron_policy.evaluation import Actor
 
 FILM_FPS = 25
-_STEPS_PER_FRAME = 2
 _SUFFIXES = (".mp4", ".mov", ".mkv")
 
 
@@ -28,9 +27,9 @@ def play(env_id: str, policy: Actor, seed: int, **options: Any) -> Iterator[np.n
     """Run one episode. With `render_mode="rgb_array"`, yields its frames at 25 a second."""
     with gym.make(env_id, **options) as env:
         observation, _ = env.reset(seed=seed)
-        step, ended = 0, False
+        step, ended, steps_per_frame = 0, False, round(env.metadata["render_fps"] / FILM_FPS)
         while not ended:
-            if env.render_mode == "rgb_array" and step % _STEPS_PER_FRAME == 0:
+            if env.render_mode == "rgb_array" and step % steps_per_frame == 0:
                 yield np.asarray(env.render())
             observation, _, terminated, truncated, _ = env.step(policy(observation))
             step, ended = step + 1, terminated or truncated

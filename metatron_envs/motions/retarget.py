@@ -15,9 +15,9 @@ from metatron_envs.motions.landmarks import find_landmarks
 from metatron_envs.motions.source import HumanMotion
 from metatron_envs.physics.scene import Box, Scene, surface_below
 from metatron_envs.robots import Robot
+from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import pose_robot
 
-_SIDES = {"left": 1.0, "right": -1.0}
 _UP = np.array([0.0, 0.0, 1.0])
 _LEG_SHARE = 0.975
 """The robot's knees stay a little bent where the human's are straight."""
@@ -82,7 +82,7 @@ def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
     problem.support(
         "seat", pelvis_position + pelvis @ robot.contact_points["seat"].centre, 0.0, *contacts["seat"]
     )
-    for index, (side, outward) in enumerate(_SIDES.items()):
+    for index, (side, outward) in enumerate(SIDES.items()):
         _add_foot(problem, side, feet, contacts)
         knee = marks["knee"][:, index] + pelvis[..., 1] * outward * _FOOT_ROOM
         problem.support(f"{side}_knee", knee, 1.0, *contacts[f"{side}_knee"])
@@ -177,9 +177,9 @@ def _feet(marks: Marks, flat: np.ndarray) -> _Feet:
 
 
 def _add_foot(problem: PathProblem, side: str, feet: _Feet, contacts: dict[str, Contact]) -> None:
-    robot, index = problem.robot, list(_SIDES).index(side)
+    robot, index = problem.robot, list(SIDES).index(side)
     rotation, heel, toe = feet.rotation[:, index], feet.soles["heel"][:, index], feet.soles["toe"][:, index]
-    ankle = heel + _JOINT_OVER_FLOOR * _UP + rotation[..., 1] * _SIDES[side] * _FOOT_ROOM
+    ankle = heel + _JOINT_OVER_FLOOR * _UP + rotation[..., 1] * SIDES[side] * _FOOT_ROOM
     ends = {
         name: ankle + rotation @ robot.contact_points[name].centre for name in (f"{side}_heel", f"{side}_toe")
     }

@@ -14,6 +14,9 @@ from metatron_envs.files import asset
 KEY_BODIES = ("torso", "left_hand", "right_hand", "left_foot", "right_foot")
 """The bodies that a prompt can address, in the order of every prompt array."""
 
+SIDES = {"left": 1, "right": -1}
+"""The sign of y on each side, in the order of every pair."""
+
 POSED_BODIES = ("pelvis", *KEY_BODIES)
 """The order of `poses_w` arrays."""
 

@@ -14,10 +14,10 @@ from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.physics.scene import Scene
 from metatron_envs.robots import Robot
+from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_poses, standing_qpos
 from metatron_envs.skills.gait import Gait
 
-SIDES = {"left": 1, "right": -1}
 FOOT_CENTRE = 0.03
 """Metres ahead of the ankles, over which a standing body keeps its weight."""
 _ARM_SWING = 1.1

@@ -9,8 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
-from metatron_envs.motions.synthesis.choreography import SIDES, Keys, finish, point, turned
+from metatron_envs.motions.synthesis.choreography import Keys, finish, point, turned
 from metatron_envs.robots import Robot
+from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_qpos
 
 _LYING = ("prone", "side", "supine")

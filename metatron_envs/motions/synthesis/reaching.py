@@ -7,7 +7,6 @@ import numpy as np
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.synthesis.choreography import (
-    SIDES,
     Keys,
     Walker,
     balance_over,
@@ -17,6 +16,7 @@ from metatron_envs.motions.synthesis.choreography import (
 )
 from metatron_envs.physics.scene import Box, Scene
 from metatron_envs.robots import POSED_BODIES, Robot
+from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_poses
 
 # By the hands' height: the pelvis's drop and the trunk's pitch for a squat and for a hip fold,
