@@ -1,6 +1,7 @@
 """Gymnasium environments for promptable humanoids. Importing this package registers them."""
 
 from metatron_envs.episode import EVALUATION_SEEDS
+from metatron_envs.physics.model import Touch
 from metatron_envs.physics.randomization import Randomization
 from metatron_envs.physics.scene import Box
 from metatron_envs.prompts import Prompt
@@ -10,8 +11,12 @@ from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks import Score, Start, Step, Task
 from metatron_envs.tasks.distill import Distill
+from metatron_envs.tasks.get_up import GetUp
 from metatron_envs.tasks.open_floor import OpenFloor
+from metatron_envs.tasks.pickup import Pickup
 from metatron_envs.tasks.push_test import PushTest
+from metatron_envs.tasks.reach_grid import ReachGrid
+from metatron_envs.tasks.sitting import Sitting
 from metatron_envs.tasks.steering import Steering
 from metatron_envs.tasks.tracking import Tracking
 
@@ -28,6 +33,7 @@ __all__ = [
     "Steer",
     "Step",
     "Task",
+    "Touch",
     "Waypoints",
     "register_task",
 ]
@@ -35,5 +41,9 @@ __all__ = [
 register_task("Metatron/G1-Prompt-v0", OpenFloor)
 register_task("Metatron/G1-Steering-v0", Steering)
 register_task("Metatron/G1-PushTest-v0", PushTest)
+register_task("Metatron/G1-ReachGrid-v0", ReachGrid)
+register_task("Metatron/G1-GetUp-v0", GetUp)
+register_task("Metatron/G1-Sitting-v0", Sitting)
+register_task("Metatron/G1-Pickup-v0", Pickup)
 register_task("Metatron/G1-Tracking-v0", Tracking)
 register_task("Metatron/G1-Distill-v0", Distill)

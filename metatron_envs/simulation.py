@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from metatron_envs.actions import ActionPath
-from metatron_envs.arrays import Array, Memory, namespace
+from metatron_envs.arrays import Array, Constant, Memory, namespace
 from metatron_envs.checks import check_declared
 from metatron_envs.episode import Episode
 from metatron_envs.options import Options
 from metatron_envs.physics.model import FLOOR_FRICTION, Stage
 from metatron_envs.physics.mujoco_batch import MujocoBatch
-from metatron_envs.robots import Robot
+from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.localization import exact
 from metatron_envs.sensing.observer import Observer
-from metatron_envs.sensing.simulated import SensorNoise, exact_frame
+from metatron_envs.sensing.simulated import SensorNoise, exact_frame, with_imu_errors
 from metatron_envs.tasks import Step, Task
 
 Keyed = dict[str, Array]
+_TORSO_ONLY = Constant(np.eye(len(KEY_BODIES), 1))
 
 
 class Transition(NamedTuple):
@@ -42,7 +43,16 @@ class Simulation:
         task.setup(robot, count, xp)
         self._randomization = options.randomization
         delay = self._randomization.delay[1] if self._randomization else options.action_delay
-        stage = Stage(robot, options.physics, task.scene, options.robot_xml, delay, task.box_pool)
+        stage = Stage(
+            robot,
+            options.physics,
+            task.scene,
+            options.robot_xml,
+            delay,
+            task.box_pool,
+            task.touches,
+            task.load,
+        )
         self.backend = MujocoBatch(stage, count, options.threads, xp)
         self.actions = ActionPath(robot, options.action_mode, xp)
         self.observer = Observer(
@@ -61,6 +71,7 @@ class Simulation:
 
         self.memory: Memory = {}
         self.force_w: Array | None = None
+        """(N, 5, 3) on the key bodies, during the last step."""
         self._targets = xp.zeros(count, robot.joint_count)
         self._conditions = xp.zeros(count, 2) + xp.floats([FLOOR_FRICTION, delay])
         zero = xp.integers(np.zeros(count))
@@ -87,7 +98,7 @@ class Simulation:
         xp, task, memory, declared = self.xp, self.task, self.memory, len(self.memory)
         centre = task.action_centre(memory) if self.options.action_mode == "residual" else None
         targets = self.actions.targets(action, self._targets, centre)
-        self.force_w = task.force(self.episode, memory)
+        self.force_w = self._on_key_bodies(task.force(self.episode, memory))
         kick = self._randomization.kick(self.episode, self.robot) if self._randomization else None
         self.backend.step(targets, self.force_w, kick, restart)
         self.episode = self.episode.advanced()
@@ -116,6 +127,9 @@ class Simulation:
         observation, info = self._observe(restart, advanced=True)
         return Transition(observation, reward, terminated, truncated, info, step_info, last_info)
 
+    def _on_key_bodies(self, force_w: Array | None) -> Array | None:
+        return force_w if force_w is None or force_w.ndim == 3 else force_w[:, None] * _TORSO_ONLY[self.xp]
+
     def _place(self, mask: Array, seeds: Array | None) -> tuple[Episode, Memory, Array]:
         """Put the masked bodies at their next starts, and return what `_commit` needs."""
         xp, old = self.xp, self.episode
@@ -136,11 +150,13 @@ class Simulation:
         self.memory = self.xp.select_memory(mask, memory, self.memory)
         self._targets = self.xp.select(mask, held, self._targets)
         if self.force_w is not None:
-            self.force_w = self.force_w * ~mask[:, None]
+            self.force_w = self.force_w * ~mask[:, None, None]
 
     def _observe(self, fresh: Array | None, advanced: bool) -> tuple[Keyed, Keyed]:
         episode, truth = self.episode, exact_frame(self.world)
         frame = truth if self._noise is None else self._noise(truth, episode)
+        if self._noise is not None and self.options.localization == "onboard":
+            frame = with_imu_errors(frame, episode, self.robot.control_dt)
         last_action, inputs = self.actions.in_scales(self._targets), self.task.inputs(episode, self.memory)
         body, observation = self.observer(frame, last_action, episode, inputs, fresh, advanced)
         observation.update(self.task.observe(body, self.memory))
@@ -149,7 +165,7 @@ class Simulation:
             body = senses.sense(truth, exact, episode, inputs)
             clean = {**senses.observe(body, last_action), **self.task.observe(body, self.memory)}
             observation.update({f"true_{key}": value for key, value in clean.items()})
-            push_h = xp.zeros(self.count, 3) if self.force_w is None else body.to_heading(self.force_w)
+            push_h = xp.zeros(self.count, 3) if self.force_w is None else body.to_heading(self.force_w.sum(1))
             observation["true_conditions"] = xp.concat(
                 [xp.floats(self.world.foot_contact), push_h, self._conditions], 1
             )

@@ -78,6 +78,8 @@ class RunSettings:
     physics: Literal["fast", "accurate"] = "fast"
     randomize: float = 0.5
     """The share of episodes with randomised physics, delay and kicks."""
+    optimizer: Literal["soap", "adamw"] = "soap"
+    """PPO always uses AdamW."""
     seed: int = 0
     threads: int | None = None
     device: str | None = None
@@ -96,26 +98,17 @@ class TrackerTraining(RunSettings):
     """Folders or files of clips; `builtin` stands for the built-in motions."""
     learner: Literal["off-policy", "ppo"] = "off-policy"
     push: float = 0.0
-    """Newtons up to which pushes grow, for as long as three in four are survived."""
+    """Newtons up to which pushes grow, for as long as seven in ten are survived."""
+    tug: float = 0.0
+    """The strongest of the lasting forces on the hands, in newtons."""
+    survival: float = 0.0
+    """The share of the reward that is paid for staying up at all. It helps under strong pushes."""
     fallen: float = 0.0
     """The share of episodes that start in a random fallen pose; the motions must hold get-ups."""
     discount: float = 0.97
     network: TrackerShape = TrackerShape()
     off_policy: OffPolicySettings = OffPolicySettings()
     ppo: PpoSettings = PpoSettings()
-
-
-@dataclasses.dataclass(frozen=True)
-class Expert:
-    """One teacher, and the episodes that it labels."""
-
-    policy: str
-    motions: tuple[str, ...] = ("builtin",)
-    weight: float = 1.0
-    push: float = 0.0
-    stepping: float = 0.0
-    """The share of episodes prompted as by the steering skill; the next is for bare waypoints."""
-    waypoints: float = 0.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,6 +131,8 @@ class StudentTraining(RunSettings):
     """The run's folder. If it holds a run, that run is resumed."""
     experts: Path | None = None
     """A TOML file of [[expert]] tables. By default, g1-locomotion on the built-in motions."""
+    tasks: tuple[str, ...] = ("Steering", "PushTest")
+    """Those on which the policy to keep is chosen."""
     teacher_share: float = 0.1
     """The share of episodes that the teacher drives."""
     deployed_share: float = 0.5

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metatron_envs.arrays import NUMPY
-from metatron_envs.geometry import heading_quat, quat_axes, quat_heading, quat_multiply
+from metatron_envs.geometry import heading_quat, norm, quat_axes, quat_heading, quat_multiply
 from metatron_envs.motions.library import MotionLibrary
 from metatron_envs.physics.model import Stage
 from metatron_envs.physics.mujoco_batch import MujocoBatch
+from metatron_envs.physics.world import World
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import pose_robot
 
@@ -33,22 +34,36 @@ def posture(qpos: np.ndarray) -> np.ndarray:
     return np.where(np.abs(side) > np.abs(front), 2, front > 0)
 
 
+class Dropper:
+    """Drops bodies with random joints and orientation, and lets them settle."""
+
+    def __init__(self, robot: Robot, count: int, threads: int | None = None) -> None:
+        self._robot, self._bodies = robot, MujocoBatch(Stage(robot, "accurate"), count, threads, NUMPY)
+
+    def __call__(self, normal: np.ndarray, uniform: np.ndarray, mask: np.ndarray) -> World:
+        """From (N, 4) normal and (N, joints) uniform draws. Bodies outside the mask lie as they did."""
+        robot, (low, high) = self._robot, self._robot.joint_range.T
+        joints = robot.default_joint_pos + _JOINT_SHARE * (
+            low + (high - low) * uniform - robot.default_joint_pos
+        )
+        qpos = np.hstack([np.zeros((len(mask), 3)), normal / norm(normal)[:, None], joints])
+        qpos[mask, 2] = np.maximum(_DROP_HEIGHT, 0.02 - pose_robot(robot, qpos[mask]).lowest_point)
+        self._bodies.reset(mask, qpos, np.zeros((len(mask), 6 + robot.joint_count)))
+        for _ in range(round(_SETTLING_SECONDS / robot.control_dt)):
+            self._bodies.step(joints, skip=~mask)
+        return self._bodies.read()
+
+
 def settled_poses(
-    robot: Robot, count: int, rng: np.random.Generator, threads: int | None = None
+    robot: Robot, count: int, rng: np.random.Generator, threads: int | None = None, lying: bool = True
 ) -> np.ndarray:
-    """Drop `count` bodies with random joints and orientation. Returns the `qpos` of those that lie still."""
-    quat = rng.normal(size=(count, 4))
-    limits = rng.uniform(robot.joint_range[:, 0], robot.joint_range[:, 1], (count, robot.joint_count))
-    joints = robot.default_joint_pos + _JOINT_SHARE * (limits - robot.default_joint_pos)
-    qpos = np.hstack([np.zeros((count, 3)), quat / np.linalg.norm(quat, axis=1, keepdims=True), joints])
-    qpos[:, 2] = np.maximum(_DROP_HEIGHT, 0.02 - pose_robot(robot, qpos).lowest_point)
-    bodies = MujocoBatch(Stage(robot, "accurate"), count, threads, NUMPY)
-    bodies.reset(np.ones(count, bool), qpos, np.zeros((count, 6 + robot.joint_count)))
-    for _ in range(round(_SETTLING_SECONDS / robot.control_dt)):
-        bodies.step(joints)
-    world = bodies.read()
-    lying = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
-    return world.qpos[lying & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged]
+    """Drop `count` bodies. Returns the `qpos` of those that are still, and if `lying`, not propped up."""
+    draws = rng.normal(size=(count, 4)), rng.random((count, robot.joint_count))
+    world = Dropper(robot, count, threads)(*draws, np.ones(count, bool))
+    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
+    return world.qpos[
+        (flat | (not lying)) & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged
+    ]
 
 
 def match_to_get_ups(qpos: np.ndarray, library: MotionLibrary, rng: np.random.Generator) -> FallenStarts:

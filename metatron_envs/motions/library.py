@@ -9,17 +9,21 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from metatron_envs.arrays import Array, Namespace
 from metatron_envs.files import asset
-from metatron_envs.geometry import direction, from_complex, pose_heading
+from metatron_envs.geometry import direction, from_complex, norm, pose_heading
 from metatron_envs.motions.clip import Clip, MotionError, key_frames
 from metatron_envs.prompts.sampling import VELOCITY_HORIZON
 from metatron_envs.robots import Robot
-from metatron_envs.robots.posing import pose_robot
+from metatron_envs.robots.posing import pose_robot, standing_poses
 
 BUILT_IN = "builtin"
 """As a source: the motions that ship with the library."""
+
+_BUSY_DISTANCE, _BUSY_SECONDS = 0.2, 0.7
+_REST_SPEED, _REST_SECONDS = 0.04, 0.4
 
 MotionSource: TypeAlias = "str | Path | Clip | MotionLibrary | Sequence[str | Path | Clip] | None"
 
@@ -36,7 +40,12 @@ class MotionTables(NamedTuple):
     torso_direction_w: Array
     travel_w: Array
     """The torso's mean planar velocity over the next half second."""
+    hands_busy: Array
+    """(frames, 2): around now, the hand is away from where it hangs."""
+    next_rest: Array
+    """The next frame at which the body pauses."""
     clip: Array
+    first_frame: Array
     last_frame: Array
 
     def on(self, xp: Namespace) -> MotionTables:
@@ -69,7 +78,7 @@ class MotionLibrary:
         rows = np.zeros((len(self.clips), max(len(clip.boxes) for clip in self.clips), 7), np.float32)
         for index, clip in enumerate(self.clips):
             for slot, box in enumerate(clip.boxes):
-                rows[index, slot] = (*box.center, *box.size, box.heading)
+                rows[index, slot] = box.row
         return rows
 
     @functools.cached_property
@@ -110,7 +119,7 @@ def clip_files(path: Path) -> list[Path]:
 
 def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
     posed, frames = pose_robot(clip.robot, clip.qpos), np.arange(len(clip.qpos))
-    poses_w = posed.poses_w
+    poses_w, first_frame = posed.poses_w, last_frame - frames[-1]
     canonical, key_velocity_h = key_frames(poses_w, posed.lowest_point, clip.fps)
     later = np.minimum(frames + round(VELOCITY_HORIZON * clip.fps), frames[-1])
     earlier, torso = np.minimum(frames, later - 1), poses_w[:, 1, 0, :2]
@@ -125,6 +134,29 @@ def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
         travel_w=((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(
             np.float32
         ),
+        hands_busy=_hands_busy(clip, canonical),
+        next_rest=first_frame + _next_rest(clip, key_velocity_h),
         clip=np.full(len(frames), index),
+        first_frame=np.full(len(frames), first_frame),
         last_frame=np.full(len(frames), last_frame),
     )
+
+
+def _windows(rows: np.ndarray, before: int, after: int) -> Array:
+    """Each frame's neighbours, along a new last axis."""
+    padded = rows[np.arange(-before, len(rows) + after).clip(0, len(rows) - 1)]
+    return sliding_window_view(padded, before + after + 1, 0)
+
+
+def _hands_busy(clip: Clip, canonical: np.ndarray) -> np.ndarray:
+    standing, reach = standing_poses(clip.robot)[1:, 0], round(_BUSY_SECONDS * clip.fps)
+    away = norm(canonical[:, 1:3, 0] - canonical[:, :1, 0] - (standing[1:3] - standing[0])) > _BUSY_DISTANCE
+    return _windows(away, reach, reach).any(-1)
+
+
+def _next_rest(clip: Clip, key_velocity_h: np.ndarray) -> np.ndarray:
+    span, frames = round(_REST_SECONDS * clip.fps), np.arange(len(key_velocity_h))
+    pause_begins = _windows(norm(key_velocity_h).max(1) < _REST_SPEED, 0, span).all(-1)
+    # A pause is left a moment early, so that a goal appears before the motion towards it.
+    resting = _windows(pause_begins, 3 * span // 4, 0).any(-1)
+    return np.minimum.accumulate(np.where(resting, frames, frames[-1])[::-1])[::-1]

@@ -22,6 +22,16 @@ BOX_COLOUR = (0.75, 0.6, 0.42, 1)
 
 
 @dataclasses.dataclass(frozen=True)
+class Touch:
+    """Asks for the force with which a pooled box presses on a link."""
+
+    box: int
+    link: str
+    whole_limb: bool = False
+    """Count every link that hangs from this one, too."""
+
+
+@dataclasses.dataclass(frozen=True)
 class Stage:
     """Everything that decides the model."""
 
@@ -33,10 +43,16 @@ class Stage:
     """Seconds between a command and its effect: the fixed delay, or the longest random one."""
     box_pool: int = 0
     """Boxes that each episode may place and size for itself."""
+    touches: tuple[Touch, ...] = ()
+    load: float = 0.0
+    """With a mass here, in kilograms, the last box of the pool is loose."""
 
     @property
     def timestep(self) -> float:
         return self.robot.control_dt / PRESETS[self.physics].substeps
+
+    def is_loose(self, slot: int) -> bool:
+        return self.load > 0 and slot == self.box_pool - 1
 
     def spec(self) -> mujoco.MjSpec:
         """The whole world, with its visual shapes."""
@@ -56,8 +72,13 @@ class Stage:
                 **surface,
             )
         for slot in range(self.box_pool):
-            body = spec.worldbody.add_body(name=f"{POOLED_BOX}{slot}", mocap=True, pos=PARKED)
-            body.add_geom(name=body.name, type=mujoco.mjtGeom.mjGEOM_BOX, size=(0.1,) * 3, group=3, **surface)
+            loose = self.is_loose(slot)
+            body = spec.worldbody.add_body(name=f"{POOLED_BOX}{slot}", mocap=not loose, pos=PARKED)
+            shape = body.add_geom(name=body.name, type=mujoco.mjtGeom.mjGEOM_BOX, size=(0.1,) * 3, **surface)
+            shape.group = 3
+            if loose:
+                body.add_freejoint(name=body.name)
+                shape.mass = self.load
         return spec
 
     def compile(self) -> mujoco.MjModel:
@@ -96,7 +117,7 @@ class Stage:
             actuator.set_to_position(kp=motor.kp, kv=motor.kd)
 
     def _add_sensors(self, spec: mujoco.MjSpec) -> None:
-        """`sensordata`: floor contacts of each foot and of the whole body; the accelerometer."""
+        """`sensordata`: floor contacts of each foot and of the whole body; the accelerometer; touches."""
         links, kind = self.robot.links, mujoco.mjtObj
         found, no_reduction, one_slot = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1
         for body in ("left_foot", "right_foot", "pelvis"):
@@ -112,6 +133,16 @@ class Stage:
         spec.add_sensor(
             type=mujoco.mjtSensor.mjSENS_ACCELEROMETER, objtype=kind.mjOBJ_SITE, objname="metatron_imu"
         )
+        force, net = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE), 3
+        for touch in self.touches:
+            spec.add_sensor(
+                type=mujoco.mjtSensor.mjSENS_CONTACT,
+                objtype=kind.mjOBJ_GEOM,
+                objname=f"{POOLED_BOX}{touch.box}",
+                reftype=kind.mjOBJ_XBODY if touch.whole_limb else kind.mjOBJ_BODY,
+                refname=links.get(touch.link, touch.link),
+                intprm=(force, net, one_slot),
+            )
 
 
 def _outside_spec(robot: Robot, path: Path) -> mujoco.MjSpec:

@@ -15,6 +15,7 @@ from metatron_envs.physics.model import FLOOR, PARKED, POOLED_BOX, Stage
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.physics.randomization import Variation
 from metatron_envs.physics.world import World
+from metatron_envs.robots import KEY_BODIES
 
 FRESH_STAGE = int(mujoco.mjtStage.mjSTAGE_POS)
 """Computed after each step, so that poses and contacts belong to the new `qpos`."""
@@ -54,10 +55,13 @@ class MujocoBatch:
         """Index the robot by name, since an outside MJCF may order it otherwise."""
         model, robot = self.model, self.stage.robot
         self._link = {name: model.body(link).id for name, link in robot.links.items()}
+        self._key_bodies = np.array([self._link[name] for name in KEY_BODIES])
         root = model.joint(model.body_jntadr[self._link["pelvis"]])
         joints = [model.joint(name) for name in robot.joint_names]
         self.qpos_index = np.concatenate([root.qposadr + np.arange(7), *(joint.qposadr for joint in joints)])
         self._qvel_index = np.concatenate([root.dofadr + np.arange(6), *(joint.dofadr for joint in joints)])
+        # The loose box is the last body, so its position and quaternion end the `qpos`.
+        self._load_index = np.arange(model.nq - 7 * (self.stage.load > 0), model.nq)
         bodies = np.array([model.body(name).id for name in robot.body_names])
         # `read` joins these fields into one row, and then picks from it once.
         sizes = [model.nq, model.nv, 3 * model.nbody, 9 * model.nbody, model.nu, model.nsensordata]
@@ -71,6 +75,7 @@ class MujocoBatch:
             xpos[bodies].ravel(),
             force,
             sensors,
+            qpos[self._load_index],
         ]
         self._picks = np.concatenate(picks)
         ends = np.cumsum([len(pick) for pick in picks]).tolist()
@@ -81,7 +86,7 @@ class MujocoBatch:
         batch = self.batch = Batch(self.model, self._count, self._threads)
         self._blank_state = batch.state[0].copy()
         self._qpos, self._qvel, self._ctrl = batch.qpos, batch.qvel, batch.ctrl
-        self._torso_force = batch.xfrc_applied[:, self._link["torso"], :3]
+        self._forces = batch.xfrc_applied
         outputs = (batch.xpos, batch.xmat, batch.actuator_force, batch.sensordata)
         self._fields = [self._qpos, self._qvel, *(output.reshape(self._count, -1) for output in outputs)]
         self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
@@ -93,12 +98,12 @@ class MujocoBatch:
         kick: Array | None = None,
         skip: Array | None = None,
     ) -> None:
-        """Advance one control step. `force_w` acts on the torso; `kick` adds to the pelvis velocity."""
+        """Advance one control step. `force_w` acts on the key bodies; `kick` adds to the pelvis velocity."""
         to_numpy = self._xp.numpy
         self._ctrl[:] = to_numpy(targets) + self._action_offset if self._varied else to_numpy(targets)
         if force_w is not None or self._pushing:
             self._pushing = force_w is not None
-            self._torso_force[:] = to_numpy(force_w) if self._pushing else 0
+            self._forces[:, self._key_bodies, :3] = to_numpy(force_w) if self._pushing else 0
         if kick is not None:
             self._qvel[:, self._qvel_index[:6]] += to_numpy(kick)
         ids = None if skip is None else np.flatnonzero(~to_numpy(skip))
@@ -161,21 +166,29 @@ class MujocoBatch:
         self.boxes[ids] = boxes
         for slot, box in enumerate(boxes.swapaxes(0, 1)):
             body = self.model.body(f"{POOLED_BOX}{slot}")
-            self.batch.mocap_pos[ids, body.mocapid[0]] = np.where(box[:, 3:4] > 0, box[:, :3], PARKED)
-            self.batch.mocap_quat[ids, body.mocapid[0]] = heading_quat(box[:, 6])
-            self.batch.expand("geom_size")[ids, body.geomadr[0]] = (box[:, 3:6] / 2).clip(1e-3)
+            size, quat = box[:, 3:6].clip(2e-3), heading_quat(box[:, 6])
+            self.batch.expand("geom_size")[ids, body.geomadr[0]] = size / 2
+            if self.stage.is_loose(slot):
+                self._qpos[ids[:, None], self._load_index] = np.hstack([box[:, :3], quat])
+                spread = (size**2).sum(1, keepdims=True) - size**2
+                self.batch.expand("body_inertia")[ids, body.id] = self.stage.load * spread / 12
+            else:
+                self.batch.mocap_pos[ids, body.mocapid[0]] = np.where(box[:, 3:4] > 0, box[:, :3], PARKED)
+                self.batch.mocap_quat[ids, body.mocapid[0]] = quat
 
     def read(self) -> World:
         xp, count = self._xp, self._count
         row = xp.floats(np.concatenate(self._fields, 1, dtype=np.float32).take(self._picks, 1))
-        qpos, qvel, poses, bodies, torque, sensors = [row[part] for part in self._parts]
+        qpos, qvel, poses, bodies, torque, sensors, load = [row[part] for part in self._parts]
         return World(
             qpos=qpos,
             qvel=qvel,
             poses_w=poses.reshape(count, -1, 3, 3),
             body_pos_w=bodies.reshape(count, -1, 3),
             joint_torque=torque,
-            acceleration_b=sensors[:, 3:],
+            acceleration_b=sensors[:, 3:6],
+            touch_w=sensors[:, 6:].reshape(count, len(self.stage.touches), 3),
+            load_qpos=load,
             foot_contact=sensors[:, :2] > 0,
             fallen=sensors[:, 2] > sensors[:, 0] + sensors[:, 1],
             diverged=xp.asarray(self._blow_ups.any(1)),
@@ -189,11 +202,11 @@ class MujocoBatch:
 
     def __getstate__(self) -> dict[str, Any]:
         # A Batch neither pickles nor copies, and nor do the views into it.
-        views = ("batch", "_qpos", "_qvel", "_ctrl", "_torso_force", "_fields", "_blow_ups")
+        views = ("batch", "_qpos", "_qvel", "_ctrl", "_forces", "_fields", "_blow_ups")
         state = {name: value for name, value in self.__dict__.items() if name not in views}
         varied = {
             name: self.batch.expand(name).copy()
-            for name in _VARIED_FIELDS * self._varied + ("geom_size",) * bool(self.boxes.size)
+            for name in _VARIED_FIELDS * self._varied + ("geom_size", "body_inertia") * bool(self.boxes.size)
         }
         return {**state, "saved": (self.batch.state.copy(), self._blow_ups.copy(), varied)}
 

@@ -18,7 +18,8 @@ from metatron_envs.physics.model import BOX_COLOUR, Stage
 from metatron_envs.physics.opengl import RenderingUnavailable, has_screen, open_context
 
 _GOAL_COLOURS = np.array([(1, 0.8, 0.1), (0.1, 0.8, 1), (1, 0.4, 0.8), (0.2, 0.9, 0.4), (1, 0.5, 0.15)])
-_ARROW_METRES_PER_NEWTON = 0.002
+_LOAD_COLOUR = (0.85, 0.35, 0.25, 1)
+_ARROW_METRES_PER_NEWTON, _SHORTEST_ARROW = 0.002, 0.2
 
 
 class Display:
@@ -114,21 +115,20 @@ class Display:
             scene.ngeom += 1
             return geom
 
-        for row in boxes[boxes[:, 3] > 0] if boxes is not None else ():
-            box = add(mujoco.mjtGeom.mjGEOM_BOX, row[:3], BOX_COLOUR)
-            box.size, box.mat, box.category = (
-                row[3:6] / 2,
-                heading_rotation(row[6]),
-                mujoco.mjtCatBit.mjCAT_STATIC,
-            )
+        for slot in np.flatnonzero(boxes[:, 3]).tolist() if boxes is not None else ():
+            place, rotation, colour = boxes[slot, :3], heading_rotation(boxes[slot, 6]), BOX_COLOUR
+            if self._stage.is_loose(slot):
+                place, rotation, colour = self._data.xpos[-1], self._data.xmat[-1].reshape(3, 3), _LOAD_COLOUR
+            box = add(mujoco.mjtGeom.mjGEOM_BOX, place, colour)
+            box.size, box.mat, box.category = boxes[slot, 3:6] / 2, rotation, mujoco.mjtCatBit.mjCAT_STATIC
         bodies = [self._data.body(link) for link in list(self._stage.robot.links.values())[1:]]
         for slot, body in np.argwhere(shown.any(-1)) if goals_w is not None else ():
             # A hidden coordinate is drawn where the body is.
             position = np.where(shown[slot, body, [0, 0, 1]], goals_w[slot, body], bodies[body].xpos)
             add(mujoco.mjtGeom.mjGEOM_SPHERE, position, (*_GOAL_COLOURS[body], 0.8 - 0.12 * slot))
-        if force_w is not None and force_w.any():
-            tip, arrow = bodies[0].xipos, mujoco.mjtGeom.mjGEOM_ARROW
-            tail = tip - force_w * _ARROW_METRES_PER_NEWTON
+        for body in np.flatnonzero(force_w.any(1)) if force_w is not None else ():
+            tip, arrow, force = bodies[body].xipos, mujoco.mjtGeom.mjGEOM_ARROW, force_w[body]
+            tail = tip - force * max(_ARROW_METRES_PER_NEWTON, _SHORTEST_ARROW / np.linalg.norm(force))
             # MuJoCo draws an arrow at half its stated length.
             mujoco.mjv_connector(
                 add(arrow, tip, (0.9, 0.1, 0.1, 1)), arrow, 0.035, tail, tail + 1.8 * (tip - tail)

@@ -39,13 +39,24 @@ class Box:
         return (np.abs(local[..., :2]) <= np.divide(self.size[:2], 2) + margin).all(-1)
 
     @property
+    def row(self) -> tuple[float, ...]:
+        """As `Start.boxes` takes it."""
+        return (*self.center, *self.size, self.heading)
+
+    @property
     def corners_w(self) -> np.ndarray:
         """(8, 3)"""
-        return box_corners(np.array([*self.center, *self.size, self.heading]))
+        return box_corners(np.array(self.row))
 
 
 Scene = tuple[Box, ...]
 _UNIT_CORNERS = Constant(list(itertools.product((-0.5, 0.5), repeat=3)))
+
+
+def box_rows(place: Array, base: Array, length: Array, width: Array, height: Array, heading: Array) -> Array:
+    """(N, 7) rows of boxes that stand at complex places, `base` metres above the floor."""
+    parts = [place.real, place.imag, base + height / 2, length, width, height, heading]
+    return namespace_of(place).stack(parts, -1)
 
 
 def box_corners(rows: Array) -> Array:

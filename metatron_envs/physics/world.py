@@ -19,6 +19,10 @@ class World:
     """(N, bodies, 3), in the order of `Robot.body_names`."""
     joint_torque: Array
     acceleration_b: Array
+    touch_w: Array
+    """(N, touches, 3) newtons on the body, for each of `Task.touches`."""
+    load_qpos: Array
+    """(N, 7) position and quaternion of the loose box; (N, 0) without one."""
     foot_contact: Array
     """(N, 2) bool: the left and the right foot touch the floor."""
     fallen: Array

@@ -103,6 +103,15 @@ class Prompt:
                 )
         return Prompt(**streams)
 
+    def where(self, mask: Array, other: Prompt) -> Prompt:
+        """This prompt for the bodies in the (N,) mask, and `other` for the rest."""
+        xp, streams = namespace_of(mask), dict[str, Any]()
+        for name, shapes in FULL_SHAPES.items():
+            if getattr(self, name) is not None or getattr(other, name) is not None:
+                pairs = zip(self.padded(name, len(mask), xp), other.padded(name, len(mask), xp), strict=True)
+                streams[name] = type(shapes)(*(xp.select(mask, *pair) for pair in pairs))
+        return Prompt(**streams)
+
     def padded(self, stream: str, count: int, xp: Namespace) -> Any:
         """One stream with every slot present and a row for each body; all hidden if it is absent."""
         shapes, parts = FULL_SHAPES[stream], getattr(self, stream)

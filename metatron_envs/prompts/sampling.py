@@ -11,6 +11,7 @@ from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import translated
+from metatron_envs.prompts.forms import FORMS, far_shift, plan_forms, reschedule
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import SLOTS, STYLE_FRAMES, Style, Targets, Velocity
 from metatron_envs.robots import KEY_BODIES
@@ -19,13 +20,7 @@ from metatron_envs.sensing.body import BodyState
 if TYPE_CHECKING:
     from metatron_envs.motions.library import MotionTables
 
-SLOT_GAP = 0.1
-"""Seconds between the slots of dense tracking and of the steering skill."""
 VELOCITY_HORIZON = 0.5
-STEPPING_MASK = Constant(np.array([1, 0, 0, 1, 1])[:, None] * np.ones((1, SLOTS, 1, 4)))
-"""The torso and both feet, wholly, in every slot."""
-WAYPOINT_MASK = Constant(np.array([1, 0, 0, 0, 0])[:, None] * np.ones((1, SLOTS, 1, 4)) * [1, 0, 1, 0])
-"""The torso's place in the plane and its heading, in every slot."""
 
 _STYLE_WINDOW = 2.0
 _STYLE_COUNT_CDF = Constant(np.cumsum([0.5, 0.15, 0.15, 0.10, 0.07]))
@@ -39,42 +34,55 @@ _ORDINALS = Constant(np.arange(1, SLOTS + 1))
 class PromptSampler:
     """Each episode draws which streams, bodies, properties and slots it shows.
 
-    The defaults are the paper's. The two shares replace its draw with the prompts that the
-    steering skills write: a sliding half second of targets, and the velocity.
+    The defaults are the paper's. Each share replaces its draw with a form of prompt that skills write.
     """
 
     stepping: float = 0.0
+    """A sliding half second of the torso, the feet and any busy hand; and the velocity."""
     waypoints: float = 0.0
+    """The same with the torso's place and heading alone."""
+    dense: float = 0.0
+    """A sliding half second of all five bodies."""
+    handling: float = 0.0
+    """A sliding half second of the feet and any busy hand."""
+    settling: float = 0.0
+    """The torso and the feet, where they will next come to rest."""
+    pointing: float = 0.0
+    """A hand, where it will next come to rest."""
+    styled: float = 0.0
+    """Frames from the middle of the clip, the velocity and the heading."""
+    distant: float = 0.0
+    """One body, far off in the direction of travel."""
+    decoys: float = 0.0
+    """Apart from those: the share of episodes, up to a half, that show boxes which are not there."""
 
     def __post_init__(self) -> None:
-        check_number("stepping", self.stepping, 0, 1)
-        check_number("waypoints", self.waypoints, 0, 1 - self.stepping + 1e-9)
+        check_number("decoys", self.decoys, 0, 0.5)
+        left = 1 + 1e-9
+        for form in FORMS:
+            check_number(form, getattr(self, form), 0, left)
+            left -= getattr(self, form)
 
     def plan(self, episode: Episode, control_dt: float) -> Memory:
         xp = namespace_of(episode.key)
         draws = episode.uniform("prompt streams", 6)
-        stepping = draws[:, 0] < self.stepping
-        sliding = draws[:, 0] < self.stepping + self.waypoints
+        ends = np.cumsum([getattr(self, form) for form in FORMS])
+        form = xp.integers(draws[:, :1] >= xp.floats(ends)).sum(1)
         world, canonical = (_plan_targets(episode, name, control_dt) for name in ("world", "canonical"))
-        skill_mask = xp.where(stepping[:, None, None, None], STEPPING_MASK[xp], WAYPOINT_MASK[xp])
-        gap = round(SLOT_GAP / control_dt)
-
-        frames_shown = (draws[:, 1:2] >= _STYLE_COUNT_CDF[xp]) & ~sliding[:, None]
-        velocities_shown = frames_shown & (draws[:, 2:3] < 0.5)
+        frames_shown = draws[:, 1:2] >= _STYLE_COUNT_CDF[xp]
+        papers = {
+            "world_mask": world["mask"] * (draws[:, 3] < 0.5)[:, None, None, None],
+            "world_lead": world["lead"],
+            "world_period": world["period"],
+            "canonical_mask": canonical["mask"] * (draws[:, 4] < 0.5)[:, None, None, None],
+            "velocity_mask": xp.floats(draws[:, 5:] < 0.5),
+            "style_mask": xp.floats(xp.stack([frames_shown, frames_shown & (draws[:, 2:3] < 0.5)], -1)),
+        }
         return {
-            "world_mask": xp.select(
-                sliding, skill_mask, world["mask"] * (draws[:, 3] < 0.5)[:, None, None, None]
-            ),
-            "world_lead": xp.select(sliding, xp.integers(_ORDINALS[xp] * gap)[None], world["lead"]),
-            "world_period": xp.where(sliding, 1, world["period"]),
-            "canonical_mask": canonical["mask"] * ((draws[:, 4] < 0.5) & ~sliding)[:, None, None, None],
+            **plan_forms(form, episode, control_dt, papers),
             "canonical_lead": canonical["lead"],
             "canonical_period": canonical["period"],
-            "velocity_mask": xp.floats((draws[:, 5] < 0.5) | sliding)[:, None],
-            "style_mask": xp.floats(xp.stack([frames_shown, velocities_shown], -1)),
-            "style_lead": xp.integers(
-                episode.uniform("style", STYLE_FRAMES) ** 2 * (_STYLE_WINDOW / control_dt)
-            ),
+            "style_draws": episode.uniform("style", STYLE_FRAMES),
         }
 
     def prompt(self, plan: Memory, body: BodyState, motions: MotionTables) -> Prompt:
@@ -82,24 +90,33 @@ class PromptSampler:
         xp, dt = body.xp, body.robot.control_dt
         frame, last = body.inputs["frame"][:, None], body.inputs["last_frame"][:, None]
 
-        def targets(stream: str, table: Array) -> Targets:
+        def schedule(stream: str) -> tuple[Array, Array]:
             # Deadlines count down, and all restart when the first is due.
             steps = plan[f"{stream}_lead"] - (body.episode.step % plan[f"{stream}_period"])[:, None]
             # The first slot past the clip's end shows its last frame; later ones are hidden.
             earlier = xp.concat([xp.zeros_like(frame), frame + steps[:, :-1]], 1)
-            mask = plan[f"{stream}_mask"] * (earlier < last)[:, :, None, None]
-            due = xp.minimum(frame + steps, last)
-            poses = table[due]
-            if stream == "world":
-                poses = translated(poses, body.inputs["offset_w"])
-            level = motions.torso_direction_w[due] if stream == "world" else xp.floats([1, 0])
-            poses[:, :, 0, 1, :2] = xp.where(mask[:, :, 0, 3:] > 0, poses[:, :, 0, 1, :2], level)
-            return Targets(poses, mask, xp.floats(due - frame) * dt)
+            return xp.minimum(frame + steps, last), plan[f"{stream}_mask"] * (earlier < last)[
+                :, :, None, None
+            ]
 
-        examples = xp.minimum(frame + plan["style_lead"], last)
+        def targets(poses: Array, mask: Array, level: Array, seconds: Array) -> Targets:
+            poses[:, :, 0, 1, :2] = xp.where(mask[:, :, 0, 3:] > 0, poses[:, :, 0, 1, :2], level)
+            return Targets(poses, mask, seconds)
+
+        due, mask = schedule("canonical")
+        canonical = targets(motions.canonical[due], mask, xp.floats([1, 0]), xp.floats(due - frame) * dt)
+        due, mask, seconds = reschedule(plan, body, motions, *schedule("world"))
+        poses = translated(motions.poses_w[due, 1:], body.inputs["offset_w"] + far_shift(plan, body, motions))
+
+        first, draws = motions.first_frame[frame], plan["style_draws"]
+        examples = xp.select(
+            plan["form"] == FORMS.index("styled"),
+            first + xp.integers((last - first) * (0.25 + 0.55 * draws)),
+            xp.minimum(frame + xp.integers(draws**2 * (_STYLE_WINDOW / dt)), last),
+        )
         return Prompt(
-            world=targets("world", motions.poses_w[:, 1:]),
-            canonical=targets("canonical", motions.canonical),
+            world=targets(poses, mask, motions.torso_direction_w[due], seconds),
+            canonical=canonical,
             travel=Velocity(body.to_heading(motions.travel_w[frame[:, 0]]), plan["velocity_mask"]),
             examples=Style(motions.canonical[examples], motions.key_velocity_h[examples], plan["style_mask"]),
         )

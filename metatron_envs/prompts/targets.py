@@ -59,13 +59,22 @@ def single_target(body: str, seconds: Any, **properties: Any) -> Targets:
     return Targets(poses, mask, (xp.zeros(count) + given["seconds"])[:, None])
 
 
+def _shown(targets: Targets) -> Array:
+    shown = targets.mask @ FEATURES_SHOWN[namespace_of(targets.mask)]
+    return targets.poses * shown.reshape(*shown.shape[:-1], 3, 3)
+
+
 def merge_targets(first: Targets, second: Targets) -> Targets:
     """Both sets of targets. Those due at the same time share a slot."""
     xp, count = namespace_of(*first, *second), batch_size([*first, *second])
+    if first.seconds is second.seconds and not (first.mask * second.mask).any():  # Two sliding prompts.
+        return Targets(_shown(first) + _shown(second), first.mask + second.mask, first.seconds)
     slots: list[Targets] = []
     for source in (first, second):
-        poses, mask, seconds = (xp.zeros(count, *part.shape[1:]) + xp.floats(part) for part in source)
-        poses = poses * (mask @ FEATURES_SHOWN[xp]).reshape(poses.shape)
+        _, mask, seconds = whole = Targets(
+            *(xp.zeros(count, *part.shape[1:]) + xp.floats(part) for part in source)
+        )
+        poses = _shown(whole)
         for index in range(seconds.shape[1]):
             if mask[:, index].any():
                 _add_slot(slots, Targets(poses[:, index], mask[:, index], seconds[:, index]))

@@ -58,6 +58,8 @@ class Robot:
     """The nominal pose; joints left out are at zero."""
     contact_points: Mapping[str, ContactPoint]
     """Heels, toes, knees and hands, each left and then right, and last the seat."""
+    seat_links: tuple[str, ...]
+    """The pelvis and the thighs."""
     reduced_variants: Mapping[int, tuple[str, ...]]
     """By joint count, the joints that the maker's smaller variants lack."""
     menagerie_name: str

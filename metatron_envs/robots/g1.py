@@ -2,7 +2,7 @@
 
 import math
 
-from metatron_envs.robots.description import ContactPoint, Motor, Robot
+from metatron_envs.robots.description import SIDES, ContactPoint, Motor, Robot
 
 # Each motor is tuned as a 10 Hz, doubly damped spring on its own rotor: the gains that
 # BeyondMimic and SONIC run on hardware.
@@ -76,6 +76,10 @@ G1 = Robot(
         },
         "seat": ContactPoint("pelvis", (0.0, 0.0, -0.08), 0.07),
     },
+    seat_links=(
+        "pelvis",
+        *(f"{side}_hip_{axis}_link" for side in SIDES for axis in ("pitch", "roll", "yaw")),
+    ),
     reduced_variants={
         27: _LOCKED_WAIST,
         23: (

@@ -80,3 +80,9 @@ def standing_poses(robot: Robot) -> np.ndarray:
     poses = pose_robot(robot, standing_qpos(robot)[None]).poses_w[0]
     poses.flags.writeable = False
     return poses
+
+
+@functools.cache
+def standing_height(robot: Robot) -> float:
+    """H of the protocols: the height of the torso's origin in the nominal pose."""
+    return float(standing_poses(robot)[1, 0, 2])

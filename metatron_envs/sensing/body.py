@@ -42,6 +42,12 @@ class BodyState:
         check_choice("body", body, POSED_BODIES)
         return self.poses_w[..., POSED_BODIES.index(body), 0, :]
 
+    def input(self, name: str, instead: str) -> Array:
+        """One of the task's inputs. If it has no such input, the error advises `instead`."""
+        if name not in self.inputs:
+            raise ValueError(f"This task gives no {name}; write {instead}")
+        return self.inputs[name]
+
     def to_heading(self, vector_w: Array) -> Array:
         """A world vector of length 2 or 3, in the heading frame."""
         size = vector_w.shape[-1]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from metatron_envs.arrays import Array, namespace_of
+from metatron_envs.arrays import Array, Namespace, namespace_of
 from metatron_envs.checks import batched, check_choice
 from metatron_envs.episode import Episode
+from metatron_envs.robots import Robot
 from metatron_envs.sensing.frame import SensorFrame
+from metatron_envs.sensing.odometry import Odometry
 
 Localization = Callable[[SensorFrame, Episode], tuple[Array, Array]]
 """Returns the (N, 3) world position and velocity of the pelvis. `episode.step` is 0 after a reset."""
@@ -30,8 +32,8 @@ class _UserSource:
         )
 
 
-def get_localization(choice: str | Localization) -> Localization:
+def get_localization(choice: str | Localization, robot: Robot, xp: Namespace) -> Localization:
     if callable(choice):
         return _UserSource(choice)
-    check_choice("localization", choice, ("exact",))
-    return exact
+    check_choice("localization", choice, ("exact", "onboard"))
+    return exact if choice == "exact" else Odometry(robot, xp)

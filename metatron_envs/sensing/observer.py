@@ -39,7 +39,7 @@ class Observer:
         self.proprioception = Proprioception(robot, xp)
         self.prompt = Prompt()
         """The latest prompt."""
-        self._localize = get_localization(localization)
+        self._localize = get_localization(localization, robot, xp)
         self._history = History(lags, count, robot.control_dt, xp)
         self._harness = harness(skill, count)
         # A larger scene does not fit the prompt, so there the skill chooses the boxes.

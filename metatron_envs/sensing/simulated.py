@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import numpy as np
 
-from metatron_envs.arrays import Namespace
+from metatron_envs.arrays import Namespace, namespace_of
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import norm, quat_multiply
+from metatron_envs.geometry import heading_quat, norm, quat_multiply
 from metatron_envs.physics.world import World
 from metatron_envs.robots import Robot
 from metatron_envs.sensing.frame import SensorFrame
 
 JOINT_NOISE, JOINT_SPEED_NOISE, TILT_NOISE, GYRO_NOISE = 0.01, 0.5, 0.05, 0.2
+GYRO_BIAS, YAW_DRIFT, ACCELEROMETER_BIAS, ACCELEROMETER_NOISE = 0.02, 0.002, 0.1, 0.5
+"""For onboard localisation: uniform, in rad/s and m/s^2. All but the last are drawn once an episode."""
 
 
 def exact_frame(world: World) -> SensorFrame:
@@ -52,3 +56,16 @@ class SensorNoise:
             position_w=frame.position_w,
             velocity_w=frame.velocity_w,
         )
+
+
+def with_imu_errors(frame: SensorFrame, episode: Episode, control_dt: float) -> SensorFrame:
+    """The faults of a real IMU that matter only once its readings are integrated."""
+    bias, seconds = episode.signed("imu bias", 7), episode.step * control_dt
+    noise = ACCELEROMETER_NOISE * episode.signed("accelerometer", 3, episode.step)
+    yaw = namespace_of(bias).floats(YAW_DRIFT * bias[:, 6] * seconds)
+    return dataclasses.replace(
+        frame,
+        quat_w=quat_multiply(heading_quat(yaw), frame.quat_w),
+        ang_vel_b=frame.ang_vel_b + GYRO_BIAS * bias[:, :3],
+        acceleration_b=frame.acceleration_b + ACCELEROMETER_BIAS * bias[:, 3:6] + noise,
+    )

@@ -1,8 +1,59 @@
 """Programs that write prompts."""
 
+from collections.abc import Callable
+
 from metatron_envs.skills.base import Skill
-from metatron_envs.skills.steer import Steer, Waypoints
+from metatron_envs.skills.clips import Crawl, Play, Roll, Sneak, Styled
+from metatron_envs.skills.composing import For, Free, Hold, InOrder, Together
+from metatron_envs.skills.go_to import GoTo
+from metatron_envs.skills.hands import Hands
+from metatron_envs.skills.pick_up import PickUp
+from metatron_envs.skills.reach import Reach
+from metatron_envs.skills.recovery import Recovering, Rise
+from metatron_envs.skills.sitting import GoToSeat, Sit, SitDown, StandUp
+from metatron_envs.skills.steer import Crouch, Stand, Steer, Waypoints
 
-__all__ = ["SKILLS", "Skill", "Steer", "Waypoints"]
+__all__ = [
+    "SKILLS",
+    "Crawl",
+    "Crouch",
+    "For",
+    "Free",
+    "GoTo",
+    "GoToSeat",
+    "Hands",
+    "Hold",
+    "InOrder",
+    "PickUp",
+    "Play",
+    "Reach",
+    "Recovering",
+    "Rise",
+    "Roll",
+    "Sit",
+    "SitDown",
+    "Skill",
+    "Sneak",
+    "Stand",
+    "StandUp",
+    "Steer",
+    "Styled",
+    "Together",
+    "Waypoints",
+]
 
-SKILLS: dict[str, type[Skill]] = {"steer": Steer, "waypoints": Waypoints}
+SKILLS: dict[str, Callable[[], Skill]] = {
+    "stand": Stand,
+    "steer": Steer,
+    "waypoints": Waypoints,
+    "crouch": Crouch,
+    "reach": Reach,
+    "pick-up": PickUp,
+    "sit": Sit,
+    "rise": Rise,
+    "roll": Roll,
+    "crawl": Crawl,
+    "sneak": Sneak,
+    "free": Free,
+}
+"""The skills that need no arguments, by the names that `skill=` takes."""

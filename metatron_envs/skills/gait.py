@@ -69,6 +69,18 @@ class Gait:
             "landing_heading": feet_heading,
         }
 
+    def at_rest(self, plan: Memory) -> Array:
+        """(N,) bool: the cycle has halted, with both feet down under the trunk."""
+        halted = (plan["phase"] % 0.5 > 0.48) & (abs(plan["velocity"]) < _IDLE_SPEED)
+        return (halted & ~self._astray(plan))[:, 0]
+
+    def _astray(self, plan: Memory) -> Array:
+        place = direction(plan["heading"]) * (1j * self.half_width * _SIDE[namespace_of(plan["phase"])])
+        astray = (abs(plan["landing"] - place) > 0.04) | (
+            abs(plan["landing_heading"] - plan["heading"]) > 0.12
+        )
+        return astray[:, :1] | astray[:, 1:]
+
     def step(
         self, plan: Memory, velocity_w: Array, facing: Array, dt: float, seconds: Array
     ) -> tuple[Memory, Array]:
@@ -140,9 +152,7 @@ class Gait:
         # Side steps and turns need room between the feet.
         half_width = self.half_width + (sideways / (4 * cadence) + 0.03 * turning - 0.02).clip(0.0, 1.0)
 
-        astray = abs(plan["landing"] - ahead * (1j * self.half_width * _SIDE[xp])) > 0.04
-        astray = astray | (abs(plan["landing_heading"] - plan["heading"]) > 0.12)
-        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | astray[:, :1] | astray[:, 1:]
+        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | self._astray(plan)
         last_phase = xp.where(moving, math.inf, xp.floor(2 * plan["phase"]) / 2 + 0.49)
         return _Intent(
             allowed * ahead - plan["velocity"],

@@ -12,17 +12,9 @@ from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_declared
 from metatron_envs.prompts import Prompt
 from metatron_envs.sensing.body import BodyState
-from metatron_envs.skills import SKILLS, Skill
+from metatron_envs.skills import SKILLS, Hold, Skill
 
 SkillLike = Skill | Prompt | str | Callable[..., Prompt]
-
-
-class _Fixed(Skill):
-    def __init__(self, prompt: Prompt) -> None:
-        self._prompt = prompt
-
-    def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        return self._prompt
 
 
 def _checked(prompt: Any, skill: Any) -> Prompt:
@@ -73,7 +65,7 @@ def harness(skill: SkillLike, count: int) -> BatchHarness | FunctionHarness:
         check_choice("skill", skill, SKILLS)
         skill = SKILLS[skill]()
     if isinstance(skill, Prompt):
-        skill = _Fixed(skill)
+        skill = Hold(skill)
     if isinstance(skill, Skill):
         return BatchHarness(skill)
     if isinstance(skill, type) or not callable(skill):

@@ -11,7 +11,8 @@ from metatron_envs.geometry import translated
 from metatron_envs.motions.library import MotionTables
 from metatron_envs.physics.scene import box_corners
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets
-from metatron_envs.prompts.sampling import SLOT_GAP, PromptSampler
+from metatron_envs.prompts.forms import SLOT_GAP
+from metatron_envs.prompts.sampling import PromptSampler
 from metatron_envs.prompts.streams import BOXES
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -51,7 +52,16 @@ class SampledPrompts(Skill):
         self._motions, self._sampler = motions, sampler
 
     def start(self, body: BodyState) -> Memory:
-        return self._sampler.plan(body.episode, body.robot.control_dt)
+        return {**self._sampler.plan(body.episode, body.robot.control_dt), **self._decoys(body)}
+
+    def _decoys(self, body: BodyState) -> Memory:
+        """Boxes that are shown but not there, so that furniture nearby upsets no other goal."""
+        xp, draws = body.xp, body.episode.uniform("decoys", BOXES * 8).reshape(-1, BOXES, 8)
+        rows = draws[..., :7] * xp.floats([6, 6, 1.2, 1, 1, 1, 7]) - xp.floats([3, 3, 0, 0, 0, 0, 0])
+        rows[..., :2] += body.position_w()[:, None, :2]
+        shown = (draws[:, :1, 7] < self._sampler.decoys) & (draws[..., 7] < 0.5)
+        return {"decoy_corners_w": box_corners(rows), "decoy_shown": xp.floats(shown)}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        return dataclasses.replace(self._sampler.prompt(memory, body, self._motions), scene=_scene(body))
+        scene = _scene(body) or Boxes(memory["decoy_corners_w"], memory["decoy_shown"])
+        return dataclasses.replace(self._sampler.prompt(memory, body, self._motions), scene=scene)

@@ -1,4 +1,4 @@
-"""Walking on command."""
+"""Standing, crouching and walking on command."""
 
 from __future__ import annotations
 
@@ -8,16 +8,25 @@ import numpy as np
 
 from metatron_envs.arrays import NUMPY, Array, Constant, Memory
 from metatron_envs.checks import batched, check_number
-from metatron_envs.geometry import direction, to_complex
+from metatron_envs.geometry import direction, from_complex, to_complex
 from metatron_envs.prompts import SLOTS, Prompt, Targets, Velocity
-from metatron_envs.prompts.sampling import SLOT_GAP, STEPPING_MASK, VELOCITY_HORIZON, WAYPOINT_MASK
-from metatron_envs.robots.posing import standing_poses
+from metatron_envs.prompts.forms import CROUCHING_MASK, MASKS, SLOT_GAP, SLOT_SECONDS
+from metatron_envs.prompts.sampling import VELOCITY_HORIZON
+from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
 from metatron_envs.skills.gait import Gait
 from metatron_envs.skills.leash import leash_pull
 
+DEEPEST_STANDING, DEEPEST_WALKING = 0.4, 0.2
+"""Metres by which the torso may be lowered."""
+_SINKING_SPEED = 0.3
 _NOW_AND_SLOTS = Constant(np.arange(SLOTS + 1) * SLOT_GAP)
+
+
+def stance_of(body: BodyState) -> Array:
+    """(N,) complex: midway between the ankles."""
+    return to_complex(body.poses_w[:, 4, 0] + body.poses_w[:, 5, 0]) / 2
 
 
 @dataclasses.dataclass
@@ -34,12 +43,12 @@ class Steer(Skill):
     """Radians in the world; by default, the way the robot faced at the start."""
     gait: Gait = Gait()
 
-    _mask = STEPPING_MASK
+    _mask = MASKS["stepping"]
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "velocity" and value is not None:
+        if name in ("velocity", "place") and value is not None:
             batched(NUMPY, name, [value], (2,))
-        if name == "facing" and value is not None:
+        if name in ("facing", "height", "speed") and value is not None:
             check_number(name, value)
         super().__setattr__(name, value)
 
@@ -51,10 +60,13 @@ class Steer(Skill):
         if self.velocity is None and "velocity_w" in body.inputs:
             return body.inputs["velocity_w"], facing
         velocity = complex(*(self.velocity if self.velocity is not None else (0, 0))) * direction(facing)
-        return xp.stack([velocity.real, velocity.imag], -1), facing
+        return from_complex(velocity), facing
 
     def start(self, body: BodyState) -> Memory:
-        return {**self.gait.start(to_complex(body.position_w()), body.heading), "first_heading": body.heading}
+        return {**self.gait.start(stance_of(body), body.heading), "first_heading": body.heading}
+
+    def resume(self, body: BodyState, memory: Memory) -> Memory:
+        return {**memory, **self.gait.start(stance_of(body), body.heading)}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         xp, standing = body.xp, standing_poses(body.robot)
@@ -71,7 +83,7 @@ class Steer(Skill):
         poses[..., 0, 2] += xp.floats(standing[1:, 0, 2])
         travel_w = (planned[:, -1, 0, 0, :2] - planned[:, 0, 0, 0, :2]) / VELOCITY_HORIZON
         return Prompt(
-            world=Targets(poses, self._mask[xp], _NOW_AND_SLOTS[xp][None, 1:]),
+            world=Targets(poses, self._mask[xp], SLOT_SECONDS[xp]),
             travel=Velocity(body.to_heading(travel_w), xp.zeros(1, 1) + 1),
         )
 
@@ -82,4 +94,55 @@ class Waypoints(Steer):
 
     gait: Gait = Gait(sway=0.0)
 
-    _mask = WAYPOINT_MASK
+    _mask = MASKS["waypoints"]
+
+
+class Stand(Steer):
+    """Stay on the spot, whatever the task commands."""
+
+    def command(self, body: BodyState, memory: Memory) -> tuple[Array, Array]:
+        return body.xp.zeros(len(body.heading), 2), memory["heading"][:, 0]
+
+
+@dataclasses.dataclass
+class Crouch(Steer):
+    """Like `Steer`, with the torso lowered. It is done once it is there."""
+
+    height: float = dataclasses.field(default=0.6, kw_only=True)
+    """Of the torso. It is held within 0.4 m of standing, and within 0.2 m while walking."""
+
+    _mask = CROUCHING_MASK
+
+    def start(self, body: BodyState) -> Memory:
+        drop = standing_height(body.robot) - body.position_w("torso")[:, 2]
+        return {
+            **super().start(body),
+            "drop": drop.clip(0.0, DEEPEST_STANDING) * (drop < 1.2 * DEEPEST_STANDING),
+        }
+
+    def resume(self, body: BodyState, memory: Memory) -> Memory:
+        return {**super().resume(body, memory), "drop": 0 * memory["drop"]}
+
+    def _sinking(self, body: BodyState, memory: Memory) -> Array:
+        """(N,) metres still to sink."""
+        xp, (velocity_w, _) = body.xp, self.command(body, memory)
+        walking = abs(to_complex(velocity_w)) + abs(memory["velocity"][:, 0]) > 0
+        deepest = xp.where(walking, DEEPEST_WALKING, DEEPEST_STANDING)
+        return (
+            xp.floats(deepest.clip(0.0, max(0.0, standing_height(body.robot) - self.height))) - memory["drop"]
+        )
+
+    def prompt(self, body: BodyState, memory: Memory) -> Prompt:
+        xp, prompt, left = body.xp, super().prompt(body, memory), self._sinking(body, memory)[:, None]
+        assert prompt.world is not None
+        sunk = xp.sign(left) * xp.minimum(abs(left), _SINKING_SPEED * SLOT_SECONDS[xp])
+        prompt.world.poses[:, :, 0, 0, 2] -= memory["drop"][:, None] + sunk
+        step = _SINKING_SPEED * body.robot.control_dt
+        memory["drop"] = memory["drop"] + left[:, 0].clip(-step, step)
+        return prompt
+
+    def done(self, body: BodyState, memory: Memory) -> Array:
+        return abs(self._sinking(body, memory)) < 1e-3
+
+    def torso_height(self, body: BodyState, memory: Memory) -> Array:
+        return standing_height(body.robot) - memory["drop"]

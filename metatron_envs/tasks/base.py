@@ -9,6 +9,7 @@ from typing import NamedTuple
 from metatron_envs.arrays import Array, Memory, Namespace
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import heading_quat
+from metatron_envs.physics.model import Touch
 from metatron_envs.physics.scene import Scene
 from metatron_envs.physics.world import World
 from metatron_envs.prompts import Prompt
@@ -56,6 +57,10 @@ class Task(abc.ABC):
     seconds: float = 10.0
     scene: Scene = ()
     box_pool: int = 0
+    touches: tuple[Touch, ...] = ()
+    """The contacts with pooled boxes whose forces `World.touch_w` reports."""
+    load: float = 0.0
+    """With a mass here, in kilograms, the last box of the pool is loose."""
 
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         """Called once, before anything else."""
@@ -81,7 +86,7 @@ class Task(abc.ABC):
         return {}
 
     def force(self, episode: Episode, memory: Memory) -> Array | None:
-        """(N, 3) newtons on the torso's centre of mass during the coming step."""
+        """Newtons during the coming step: (N, 3) on the torso, or (N, 5, 3) on each key body."""
         return None
 
     def action_centre(self, memory: Memory) -> Array:

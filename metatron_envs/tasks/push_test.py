@@ -4,28 +4,18 @@ from __future__ import annotations
 
 import math
 
-from metatron_envs.arrays import Array, Memory, namespace_of
+from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, from_complex, quat_heading, to_complex
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks.base import Score, Start, Step, Task
+from metatron_envs.tasks.disturbances import level_force, pulse
 from metatron_envs.tasks.walking import walking_rewards
 
 SPEED, LEAST_SPEED = 1.0, 0.7
-PUSH_SECONDS = 0.1
 DIRECTIONS = 8
 _SKILLS = {"steps": Steer, "waypoints": Waypoints}
-
-
-def level_force(newtons: Array, angle: Array) -> Array:
-    xp = namespace_of(angle)
-    return xp.stack([newtons * xp.cos(angle), newtons * xp.sin(angle), xp.zeros_like(angle)], -1)
-
-
-def pulse(force_w: Array, steps_since: Array, control_dt: float) -> Array:
-    """The (N, 3) force during the 100 ms from its start, and else zero."""
-    return force_w * ((steps_since >= 0) & (steps_since < round(PUSH_SECONDS / control_dt)))[:, None]
 
 
 class PushTest(Task):

@@ -10,26 +10,26 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, Namespace
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
-from metatron_envs.geometry import from_complex, norm, to_complex, translated
+from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
 from metatron_envs.motions.falls import FallenStarts, match_to_get_ups, settled_poses
 from metatron_envs.motions.library import MotionLibrary, MotionSource
-from metatron_envs.robots import Robot
+from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill
 from metatron_envs.skills.leash import leash_pull
 from metatron_envs.skills.reference import DenseTargets
 from metatron_envs.tasks.base import Score, Start, Step, Task
-from metatron_envs.tasks.push_test import level_force, pulse
+from metatron_envs.tasks.disturbances import PUSH_SECTORS, hand_forces, random_push
 from metatron_envs.tasks.tracking_errors import BODY_LIMIT, TrackingErrors
 
 LOOK_AHEAD = (1, 8, 20)
 """Steps ahead at which `reference_poses_h` shows the reference."""
 RESIDUAL_LEAD = 0.05
 """Seconds of reference joint velocity in the centre of a residual action, to offset the motors' damping."""
-PUSH_GRACE = 1.5
-_PUSH_PERIOD = 3.0
+PUSH_GRACE = 2.0
 _DRAG_THAT_HALVES = 0.35
-_FALLS_SEED, _FALLS = 2**40, 768
+_UPRIGHT_PELVIS = 0.65
+_FALLS_SEED, _FALLS = 2**40, 1536
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
 
@@ -53,11 +53,16 @@ class Tracking(Task):
     """The strongest of the random 100 ms pushes that come about every 3 s, in newtons."""
     fallen: float = 0.0
     """The share of episodes that start in a random fallen pose, and follow the nearest get-up."""
+    tug: float = 0.0
+    """The strongest of the lasting random forces on the hands, in newtons."""
+    lead: float = 0.0
+    """Newtons with which one hand is pulled the way the reference goes, for each m/s."""
 
     def __post_init__(self) -> None:
         check_number("shortest", self.shortest, 0.02)
         check_number("body_limit", self.body_limit, 0.01)
-        check_number("push", self.push, 0)
+        for force in ("push", "tug", "lead"):
+            check_number(force, getattr(self, force), 0)
         check_number("fallen", self.fallen, 0, 1)
         for flag in ("mirror", "leash", "start_noise"):
             check_flag(flag, getattr(self, flag))
@@ -68,12 +73,14 @@ class Tracking(Task):
         self.tables = self.library.tables.on(xp)
         self._errors = TrackingErrors(robot, self.body_limit, xp)
         self._nominal = xp.floats(robot.default_joint_pos)
+        self.push_shares = xp.zeros(PUSH_SECTORS) + 1
+        """Of `push`, for each sector from straight ahead to straight back."""
         self._now_and_ahead = xp.integers((0, *LOOK_AHEAD))
         self.box_pool, self._boxes = self.library.boxes.shape[1], xp.floats(self.library.boxes)
         self.weight_starts(np.ones(self.library.frame_count))
         if self.fallen:
             rng = np.random.default_rng(_FALLS_SEED)
-            poses = settled_poses(robot, _FALLS, rng)
+            poses = settled_poses(robot, _FALLS, rng, lying=False)
             self._falls = FallenStarts(*map(xp.asarray, match_to_get_ups(poses, self.library, rng)))
 
     def weight_starts(self, weights: np.ndarray) -> None:
@@ -96,6 +103,7 @@ class Tracking(Task):
         xp = self.xp
         start = self.start_at(self._start_frames[xp.searchsorted(self._start_cdf, episode.spread())])
         if self.start_noise:
+            start.qpos[:, :2] += 0.03 * episode.signed("start place", 2)
             start.qpos[:, 7:] += 0.05 * episode.signed("start joints", self.robot.joint_count)
             start.qvel[:, :6] += _START_KICK[xp] * episode.signed("start kick", 6)
         if not self.fallen:
@@ -116,6 +124,7 @@ class Tracking(Task):
             "last_frame": tables.last_frame[frame],
             "offset_w": xp.zeros(self.count, 3),
             "since_push": xp.zeros(self.count) + math.inf,
+            "push_sector": frame * 0,
             # Root-relative error, world error, steps.
             "totals": xp.zeros(self.count, 3),
         }
@@ -134,13 +143,18 @@ class Tracking(Task):
         xp, dt = self.xp, self.robot.control_dt
         if self.push or self.fallen:
             memory["since_push"] = memory["since_push"] + dt
-        if not self.push:
-            return None
-        period = round(_PUSH_PERIOD / dt)
-        draws = episode.uniform("push", 3, episode.step // period)
-        steps_since = episode.step % period - xp.integers(period * (0.15 + 0.35 * draws[:, 0]))
-        memory["since_push"] = xp.where(steps_since == 0, 0.0, memory["since_push"])
-        return pulse(level_force(self.push * xp.sqrt(draws[:, 1]), math.tau * draws[:, 2]), steps_since, dt)
+        on_torso = None
+        if self.push:
+            heading = quat_heading(self.tables.qpos[memory["frame"], 3:7])
+            on_torso, sector, begins = random_push(episode, self.push * self.push_shares, heading, dt)
+            memory["since_push"] = xp.where(begins, 0.0, memory["since_push"])
+            memory["push_sector"] = xp.where(begins, sector, memory["push_sector"])
+        if not (self.tug or self.lead):
+            return on_torso
+        forces = xp.zeros(self.count, len(KEY_BODIES), 3)
+        forces[:, 0] = 0 if on_torso is None else on_torso
+        forces[:, 1:3] = hand_forces(episode, self.tug, self.lead * self.tables.travel_w[memory["frame"]], dt)
+        return forces
 
     def score(self, step: Step, memory: Memory) -> Score:
         xp, tables, world = self.xp, self.tables, step.world
@@ -157,6 +171,8 @@ class Tracking(Task):
         )
         excused = memory["since_push"] < PUSH_GRACE
         failed = xp.where(excused, toppled, strayed)
+        if self.push:  # Otherwise a hand or a knee on the floor would count as a way to stay up.
+            failed = failed | (world.fallen & (qpos[:, 2] > _UPRIGHT_PELVIS))
         if self.leash:  # Otherwise it pays to walk slowly and let the reference be dragged.
             drag = norm(offset_w - earlier_offset_w) / self.robot.control_dt
             kept = xp.where(excused, 1.0, 1 / (1 + drag / _DRAG_THAT_HALVES))

@@ -18,8 +18,8 @@ class TrackingErrors:
 
     def __init__(self, robot: Robot, body_limit: float, xp: Namespace) -> None:
         self._xp, joints = xp, robot.joint_count
-        sizes = [6 * 9, 6, joints, 6 + joints, joints, joints]
-        poses, heights, angles, speeds, changes, torques = np.split(
+        sizes = [6 * 9, 6, 6, joints, 6 + joints, joints, joints]
+        poses, heights, hands, angles, speeds, changes, torques = np.split(
             np.arange(sum(sizes)), np.cumsum(sizes)[:-1]
         )
         poses = poses.reshape(6, 3, 3)
@@ -31,14 +31,15 @@ class TrackingErrors:
 
         # Each reward is weight * exp(-mean squared error / sigma^2). The weights add up to 1.
         rewards = {
-            "root_position": (0.08, column(poses[0, 0], 0.2)),
+            "root_position": (0.06, column(poses[0, 0], 0.2)),
             "root_rotation": (0.10, column(poses[:2, 1:], 0.35, 2)),
-            "body_position": (0.16, column(poses[1:, 0], 0.1, 5)),
+            "body_position": (0.14, column(poses[1:, 0], 0.1, 5)),
+            "hand_position": (0.08, column(hands, 0.07, 2)),
             "body_rotation": (0.06, column(poses[2:, 1:], 0.45, 4)),
             "foot_height": (0.10, column(heights[4:], 0.04, 2)),
-            "joint_position": (0.13, column(angles, 0.2, joints)),
+            "joint_position": (0.11, column(angles, 0.2, joints)),
             "joint_velocity": (0.05, column(speeds[6:], 2.0, joints)),
-            "root_velocity": (0.12, column(speeds[:3], 0.5)),
+            "root_velocity": (0.10, column(speeds[:3], 0.5)),
             "root_spin": (0.05, column(speeds[3:6], 1.5)),
             "smooth": (0.12, column(changes, 0.55, joints)),
             "effort": (0.03, column(torques, 0.3 * robot.per_joint("torque_limit"), joints)),
@@ -61,10 +62,11 @@ class TrackingErrors:
         xp, world, terms = self._xp, step.world, len(self._names)
         gap = world.poses_w - poses_w
         heights = gap[:, :, 0, 2] + 0
+        hands = (gap[:, 2:4, 0] - offset_w[:, None]).reshape(len(gap), -1)
         gap[:, 1:, 0] -= gap[:, :1, 0] + 0
         gap[:, 0, 0] -= offset_w
-        parts = [gap.reshape(len(gap), -1), heights, world.qpos[:, 7:] - qpos[:, 7:], world.qvel - qvel]
-        row = xp.concat([*parts, step.action_change, world.joint_torque], 1)
+        parts = [gap.reshape(len(gap), -1), heights, hands, world.qpos[:, 7:] - qpos[:, 7:]]
+        row = xp.concat([*parts, world.qvel - qvel, step.action_change, world.joint_torque], 1)
         scaled = xp.linear(row * row, self._columns)
         rewards = (self._weights * xp.exp(-scaled[:, :terms])).T
         passed = scaled[:, terms:] > 1

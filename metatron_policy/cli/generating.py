@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Literal
 
 import tyro
 
@@ -16,7 +15,9 @@ class Synthesize:
     """Make clips by whole-body inverse kinematics."""
 
     out: Path
-    kind: Literal["walk", "natural-walk", "reach", "pick-up", "sit", "get-up"] = "walk"
+    kind: str = "walk"
+    """walk, natural-walk, march, stroll, sneak, gesture, reach, pick-up, sit, get-up, brisk-get-up, crawl
+    or roll."""
     robot: str = "g1"
     clips: int = 8
     seed: int = 0

@@ -16,6 +16,7 @@ STATE_KEYS = (*HISTORY_KEYS, "body_poses_h")
 _STYLE_WIDTH = 64
 _BOX_WIDTH = 16
 _POSE_NUMBERS = 45
+_FASTEST, _LATEST = 2.0, 10.0
 
 
 class Group(NamedTuple):
@@ -28,6 +29,11 @@ class Group(NamedTuple):
 def _compress(values: Tensor) -> Tensor:
     """Keeps centimetres distinct, and metres within reach; zero stays zero."""
     return 2 * values * (values.abs() + 0.05).rsqrt()
+
+
+def _within(vectors: Tensor, length: Tensor | float) -> Tensor:
+    """A goal beyond anything in training keeps its direction, and so cannot swamp the other inputs."""
+    return vectors * (length * ((vectors * vectors).sum(-1, keepdim=True) + 1e-8).rsqrt()).clamp(max=1)
 
 
 class Tokenizer(nn.Module):
@@ -68,9 +74,9 @@ class Tokenizer(nn.Module):
         past = self.history_normalizer(observation["history"]).unflatten(1, (self._lags, -1))
         age = observation["history_age"][..., None]
         velocity_shown = observation["velocity_mask"][:, None]
-        velocity = 2 * observation["velocity_target"][:, None] * velocity_shown
+        velocity = 2 * _within(observation["velocity_target"][:, None], 1.5 * _FASTEST) * velocity_shown
         box_shown = observation["box_mask"][..., None]
-        corners = observation["box_corners"].unflatten(1, (BOXES, -1)) * box_shown
+        corners = observation["box_corners"].unflatten(1, (BOXES, -1)).clamp(-4, 4) * box_shown
         return {
             "state": Group(state, torch.ones_like(velocity_shown)),
             "history": Group(torch.cat([past, 10 * age], -1), torch.ones_like(age)),
@@ -86,7 +92,10 @@ class Tokenizer(nn.Module):
         numbers_shown = (mask.reshape(-1, 4) @ self.features_shown).reshape(-1, SLOTS, _POSE_NUMBERS)
         values = observation[f"{stream}_targets"].unflatten(1, (SLOTS, -1)) * numbers_shown
         shown = mask.amax(-1, keepdim=True)
-        seconds = observation[f"{stream}_time"][..., None] * shown
+        seconds = (observation[f"{stream}_time"][..., None] * shown).clamp(max=_LATEST)
+        poses = values.unflatten(-1, (-1, 9))
+        planar = _within(poses[..., :2], 0.5 + _FASTEST * seconds[..., None].clamp(max=1))
+        values = torch.cat([planar, poses[..., 2:3].clamp(-1.5, 1.5), poses[..., 3:]], -1).flatten(2)
         return Group(torch.cat([_compress(values), 0.5 * mask, _compress(seconds)], -1), shown)
 
     def _style(self, observation: Observation) -> Group:

@@ -8,14 +8,14 @@ import gymnasium as gym
 import numpy as np
 
 from metatron_envs import EVALUATION_SEEDS, Randomization
-from metatron_envs.tasks.tracking import Tracking
+from metatron_envs.tasks.disturbances import PUSH_SECTORS
+from metatron_envs.tasks.tracking import PUSH_GRACE, Tracking
 from metatron_envs.vector_env import MetatronVectorEnv
 from metatron_policy.configs import RunSettings
 
 _BIN_FRAMES = 50
 _REWEIGHT_STEPS = 200
-_FIRST_PUSH, _PUSH_STEP, _PUSHES_JUDGED, _SURVIVAL_NEEDED = 60.0, 10.0, 300, 0.75
-_PUSH_BLAME_SECONDS = 2.0
+_FIRST_PUSH, _PUSH_STEP, _PUSHES_JUDGED, _SURVIVAL_NEEDED = 60.0, 10.0, 150, 0.7
 
 
 def fresh_seed(rng: np.random.Generator) -> int:
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 
 class Arena:
-    """Half the starts go where the policy fails; pushes grow while three in four are survived."""
+    """Half the starts go where the policy fails; pushes from each side grow while most are survived."""
 
     def __init__(
         self, task: str, settings: RunSettings, count: int, strongest_push: float, seed: int, **options: Any
@@ -48,13 +48,12 @@ class Arena:
             threads=settings.threads,
             randomize=Randomization(share=settings.randomize) if settings.randomize else False,
             privileged=True,
-            mirror=True,
             leash=True,
             start_noise=True,
             shortest=0.5,
             body_limit=0.25,
-            push=min(strongest_push, _FIRST_PUSH),
-            **options,
+            push=strongest_push,
+            **{"mirror": True, **options},
         )
         self._envs = cast(MetatronVectorEnv, envs)
         self.task = cast(Tracking, self._envs.task)
@@ -63,7 +62,9 @@ class Arena:
         self._strongest_push = strongest_push
         self._ended = np.zeros(count, bool)
         self._visits, self._failures = np.zeros((2, self.task.library.frame_count // _BIN_FRAMES + 1))
-        self._steps = self._pushes = self._push_failures = 0
+        self._steps = 0
+        self._pushes, self._push_failures = np.zeros((2, PUSH_SECTORS))
+        self._set_pushes(np.zeros(PUSH_SECTORS))
         self._totals = np.zeros(4)
 
     def step(self, action: np.ndarray) -> Outcome:
@@ -72,7 +73,7 @@ class Arena:
         memory = self._envs.simulation.memory
         self._adapt_starts(memory["frame"] // _BIN_FRAMES, terminated)
         if self._strongest_push:
-            self._adapt_pushes(memory["since_push"], terminated)
+            self._adapt_pushes(memory["since_push"], memory["push_sector"], terminated)
         self._totals += (reward.sum(), valid.sum(), terminated.sum(), self._ended.sum())
         return Outcome(reward, terminated, self._ended, valid)
 
@@ -90,23 +91,29 @@ class Arena:
             self._visits *= 0.9
             self._failures *= 0.9
 
-    def _adapt_pushes(self, since_push: np.ndarray, failed: np.ndarray) -> None:
-        self._pushes += int((since_push == 0).sum())
-        self._push_failures += int((failed & (since_push < _PUSH_BLAME_SECONDS)).sum())
-        if self._pushes >= _PUSHES_JUDGED:
-            change = _PUSH_STEP if 1 - self._push_failures / self._pushes >= _SURVIVAL_NEEDED else -_PUSH_STEP
-            self.task.push = min(self._strongest_push, max(_FIRST_PUSH, self.task.push + change))
-            self._pushes = self._push_failures = 0
+    def _set_pushes(self, newtons: np.ndarray) -> None:
+        self._newtons = np.minimum(self._strongest_push, np.maximum(_FIRST_PUSH, newtons))
+        self.task.push_shares = self.task.xp.floats(self._newtons / (self._strongest_push or 1))
+
+    def _adapt_pushes(self, since_push: np.ndarray, sector: np.ndarray, failed: np.ndarray) -> None:
+        np.add.at(self._pushes, sector[since_push == 0], 1)
+        np.add.at(self._push_failures, sector[failed & (since_push < PUSH_GRACE)], 1)
+        judged = self._pushes >= _PUSHES_JUDGED
+        if judged.any():
+            survived = self._push_failures <= (1 - _SURVIVAL_NEEDED) * self._pushes
+            self._set_pushes(self._newtons + judged * np.where(survived, _PUSH_STEP, -_PUSH_STEP))
+            self._pushes[judged] = self._push_failures[judged] = 0
 
     def figures(self) -> dict[str, float]:
         """Means since the last call."""
         reward, steps, failures, episodes = self._totals.tolist()
         self._totals = np.zeros(4)
         figures = {"reward": reward / max(steps, 1), "failure_rate": failures / max(episodes, 1)}
-        return {**figures, "push": self.task.push} if self._strongest_push else figures
+        pushes = zip(("push_ahead", "push_sideways", "push_back"), self._newtons[::2].tolist(), strict=True)
+        return {**figures, **dict(pushes)} if self._strongest_push else figures
 
-    def state_dict(self) -> dict[str, float]:
-        return {"push": self.task.push}
+    def state_dict(self) -> dict[str, Any]:
+        return {"push": self._newtons.tolist()}
 
-    def load_state_dict(self, state: dict[str, float]) -> None:
-        self.task.push = min(self._strongest_push, max(_FIRST_PUSH, state["push"]))
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._set_pushes(np.broadcast_to(state["push"], PUSH_SECTORS))

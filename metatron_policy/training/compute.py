@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from metatron_policy.evaluation import Actor
 from metatron_policy.networks.layers import Observation, PolicyNetwork
+from metatron_policy.training.soap import Soap
 
 
 def _has_fast_bfloat16(device: torch.device) -> bool:
@@ -50,10 +51,14 @@ class Compute:
 
         return act
 
-
-def adamw(*modules: nn.Module, rate: float, decay: float = 0.01) -> torch.optim.AdamW:
-    weights = [weight for module in modules for weight in module.parameters()]
-    return torch.optim.AdamW(weights, rate, betas=(0.9, 0.95), weight_decay=decay, fused=True)
+    def optimizer(
+        self, name: str, *modules: nn.Module, rate: float, decay: float = 0.01
+    ) -> torch.optim.AdamW:
+        weights = [weight for module in modules for weight in module.parameters()]
+        settings: dict[str, Any] = {"lr": rate, "betas": (0.9, 0.95), "weight_decay": decay, "fused": True}
+        if name == "adamw":
+            return torch.optim.AdamW(weights, **settings)
+        return Soap(weights, torch.bfloat16 if self.bfloat16 else torch.float32, **settings)
 
 
 def set_rate(optimizer: torch.optim.Optimizer, rate: float) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metatron_envs import PromptSampler
 from metatron_policy.configs import StudentTraining
 from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Observation, PolicyNetwork
@@ -16,7 +15,7 @@ from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
 from metatron_policy.runtime import load
 from metatron_policy.training.arena import Arena, validation_seed
-from metatron_policy.training.compute import Compute, adamw, decayed, descend, follow, set_rate
+from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.experts import read_experts
 from metatron_policy.training.learner import Learner, initialise
 from metatron_policy.training.replay import Replay
@@ -24,6 +23,7 @@ from metatron_policy.training.replay import Replay
 _PAIR_SHARE = 8
 """One sample in this many comes with its successor, for the temporal losses."""
 _RATE_RAMP_UPDATES = 200
+_FULL_SCALE = 0.35
 
 
 class DistillationLearner(Learner):
@@ -44,8 +44,9 @@ class DistillationLearner(Learner):
                 seed + int(end),
                 motions=expert.motions,
                 teacher=load(expert.policy),
-                sampler=PromptSampler(expert.stepping, expert.waypoints),
+                sampler=expert.sampler,
                 sampling=True,
+                **expert.options,
             )
             for expert, count, end in zip(experts, counts, self._bounds, strict=True)
         ]
@@ -58,10 +59,14 @@ class DistillationLearner(Learner):
             Guide(sizes, config.network).to(device),
             TrackingFeatures(robot).to(device),
         )
-        self._optimizer = adamw(self._student, self._guide, rate=config.rate)
+        self._optimizer = compute.optimizer(config.optimizer, self._student, self._guide, rate=config.rate)
         self._replay = Replay(config.buffer, int(counts.sum()))
         self._driver_draws = torch.rand(int(counts.sum()), 2, device=device)
         self._ended = torch.ones(int(counts.sum()), dtype=torch.bool, device=device)
+        # A wrist's scale is tiny, so unweighted its errors would drown those of the legs.
+        self._joint_weights = compute.tensor(
+            (robot.per_joint("action_scale") / _FULL_SCALE).clip(0, 1)
+        ).float()
         self._losses: dict[str, Tensor] = {}
         self._updates = 0
         self.parts = {
@@ -147,11 +152,12 @@ class DistillationLearner(Learner):
             observation = student.unpack(replay.get("observation", index))
             context, posterior, fused = self._think(observation, replay.get("reference", index), deployed)
             offsets, predicted = student.decode(context, fused), self._guide.dynamics(fused[:pairs])
+        weighted = offsets * self._joint_weights
         losses = {
-            "imitation": (1.0, (offsets - replay.get("label", index)).square().mean()),
+            "imitation": (1.0, self._imitation(offsets - replay.get("label", index))),
             "kl": (kl_weight, posterior.kl_from(context.prior).mean()),
             "unit_mean": (weights.unit_mean, (context.prior.mean.norm(dim=-1) - 1).square().mean()),
-            "action_smoothness": (weights.action_smoothness, temporal(offsets[:pairs], offsets[-pairs:])),
+            "action_smoothness": (weights.action_smoothness, temporal(weighted[:pairs], weighted[-pairs:])),
             "latent_smoothness": (weights.latent_smoothness, temporal(fused[:pairs], fused[-pairs:])),
             "dynamics": (weights.dynamics, temporal(predicted, context.condition[-pairs:].detach())),
         }
@@ -161,6 +167,10 @@ class DistillationLearner(Learner):
         follow(self.policy, student, max(config.averaging, 0 if config.init else 10 / (10 + self._updates)))
         self._losses = {name: loss.detach() for name, (_, loss) in losses.items()}
 
+    def _imitation(self, error: Tensor) -> Tensor:
+        """Squared error in action scales, growing only linearly past one of them."""
+        return 2 * (((error * self._joint_weights).square() + 1).sqrt() - 1).mean()
+
     def figures(self) -> dict[str, float]:
         figures = {name: loss.item() for name, loss in self._losses.items()}
         for index, arena in enumerate(self._arenas):
@@ -169,26 +179,18 @@ class DistillationLearner(Learner):
 
     def validate(self, network: PolicyNetwork) -> dict[str, float]:
         config = self._config
-        steering, push = (
-            evaluate(
+        results = {}
+        for task in config.tasks:
+            result = evaluate(
                 f"Metatron/{config.robot.upper()}-{task}-v0",
                 self._compute.actor(network),
                 config.eval_episodes,
                 validation_seed(config),
                 threads=config.threads,
             )
-            for task in ("Steering", "PushTest")
-        )
-        error = steering["metrics"]["velocity_error"] or 1.0
-        score = (
-            steering["success_rate"]
-            + push["success_rate"]
-            - 2 * error
-            + 0.01 * steering["metrics"]["seconds"]
-        )
-        return {
-            "score": score,
-            "steering": steering["success_rate"],
-            "push": push["success_rate"],
-            "velocity_error": error,
-        }
+            metrics = result["metrics"]
+            results[task] = result["success_rate"]
+            results["reward"] = results.get("reward", 0) + metrics["return"] / metrics[
+                "seconds"
+            ] * network.robot.control_dt / len(config.tasks)
+        return {"score": sum(results.values()), **results}

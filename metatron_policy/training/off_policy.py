@@ -10,7 +10,7 @@ from torch import Tensor
 from metatron_envs.actions import RESIDUAL_SPAN
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.networks.layers import mlp
-from metatron_policy.training.compute import Compute, adamw, decayed, descend, follow, set_rate
+from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.replay import Replay
 from metatron_policy.training.tracking import TrackerLearner
 
@@ -34,8 +34,8 @@ class OffPolicyLearner(TrackerLearner):
         device, joints = compute.device, self.policy.robot.joint_count
         self._critic = mlp(self.truth_size + joints, settings.critic, settings.value_bins).to(device)
         self._target = copy.deepcopy(self._critic).requires_grad_(False)
-        self._actor_optimizer = adamw(self.policy, rate=settings.actor_rate)
-        self._critic_optimizer = adamw(self._critic, rate=settings.critic_rate)
+        self._actor_optimizer = compute.optimizer(config.optimizer, self.policy, rate=settings.actor_rate)
+        self._critic_optimizer = compute.optimizer(config.optimizer, self._critic, rate=settings.critic_rate)
         self._replay = Replay(settings.buffer, config.envs)
         self._support = torch.linspace(0, 1, settings.value_bins, device=device)
         self._exploration = torch.linspace(*settings.exploration, config.envs, device=device)[:, None]

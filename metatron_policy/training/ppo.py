@@ -10,7 +10,7 @@ from torch.distributions import Normal, kl_divergence
 
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.networks.layers import mlp
-from metatron_policy.training.compute import Compute, adamw, descend, set_rate
+from metatron_policy.training.compute import Compute, descend, set_rate
 from metatron_policy.training.tracking import TrackerLearner
 
 _RATE_RANGE = (1e-5, 3e-3)
@@ -33,8 +33,10 @@ class PpoLearner(TrackerLearner):
         self._critic = mlp(self.truth_size, settings.critic, 1).to(compute.device)
         log_std = torch.full((self.policy.robot.joint_count,), math.log(settings.action_std))
         self._spread = nn.ParameterDict({"log_std": log_std}).to(compute.device)
-        self._actor_optimizer = adamw(self.policy, self._spread, rate=settings.rate, decay=0.0)
-        self._critic_optimizer = adamw(self._critic, rate=settings.rate)
+        self._actor_optimizer = compute.optimizer(
+            "adamw", self.policy, self._spread, rate=settings.rate, decay=0.0
+        )
+        self._critic_optimizer = compute.optimizer("adamw", self._critic, rate=settings.rate)
         self.parts.update(
             critic=self._critic,
             spread=self._spread,

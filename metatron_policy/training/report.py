@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
 _LINE_SECONDS = 60.0
-_HEADLINES = ("reward", "failure_rate", "push", "imitation", "kl")
+_HEADLINES = ("reward", "failure_rate", "push_ahead", "push_sideways", "push_back", "imitation", "kl")
 
 
 def _line(figures: dict[str, float]) -> str:

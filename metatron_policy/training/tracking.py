@@ -31,6 +31,7 @@ class TrackerLearner(Learner):
             motions=config.motions,
             action_mode="residual",
             fallen=config.fallen,
+            tug=config.tug,
         )
         self.policy = Tracker(self.arena.task.robot, self.arena.sizes, config.network)
         initialise(self.policy, config.init)
@@ -52,7 +53,8 @@ class TrackerLearner(Learner):
     def act(self, residual: Tensor) -> Outcome:
         """Step the environments. Rewards are scaled so that values lie between 0 and 1."""
         outcome = self.arena.step((residual / RESIDUAL_SPAN).cpu().numpy())
-        outcome = outcome._replace(reward=outcome.reward * (1 - self.config.discount))
+        reward = outcome.reward + self.config.survival * (1 - outcome.reward)
+        outcome = outcome._replace(reward=reward * (1 - self.config.discount))
         return Outcome(*map(self.compute.tensor, outcome))  # type: ignore[arg-type]
 
     def figures(self) -> dict[str, float]:

@@ -9,10 +9,12 @@ from pathlib import Path
 from metatron_envs.checks import check_choice
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.jobs import ClipJob
-from metatron_envs.motions.synthesis.get_up import get_up
+from metatron_envs.motions.synthesis.floor_moves import crawl, roll
+from metatron_envs.motions.synthesis.gestures import gesture, sneak
+from metatron_envs.motions.synthesis.get_up import brisk_get_up, get_up
 from metatron_envs.motions.synthesis.reaching import pick_up, reach
 from metatron_envs.motions.synthesis.sitting import sit
-from metatron_envs.motions.synthesis.walks import natural_walk, walk
+from metatron_envs.motions.synthesis.walks import march, natural_walk, stroll, walk
 from metatron_envs.robots import Robot, get_robot
 
 __all__ = ["MAKERS", "get_up", "natural_walk", "pick_up", "reach", "sit", "synthesis_jobs", "walk"]
@@ -20,10 +22,17 @@ __all__ = ["MAKERS", "get_up", "natural_walk", "pick_up", "reach", "sit", "synth
 MAKERS: dict[str, Callable[[Robot, int], Clip]] = {
     "walk": walk,
     "natural-walk": natural_walk,
+    "march": march,
+    "stroll": stroll,
+    "sneak": sneak,
+    "gesture": gesture,
     "reach": reach,
     "pick-up": pick_up,
     "sit": sit,
     "get-up": get_up,
+    "brisk-get-up": brisk_get_up,
+    "crawl": crawl,
+    "roll": roll,
 }
 
 

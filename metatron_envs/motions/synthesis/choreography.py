@@ -17,6 +17,7 @@ from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_poses, standing_qpos
 from metatron_envs.skills.gait import Gait
+from metatron_envs.skills.go_to import approach
 
 FOOT_CENTRE = 0.03
 """Metres ahead of the ankles, over which a standing body keeps its weight."""
@@ -74,15 +75,18 @@ class Walker:
         self._plan, now = self._gait.step(self._plan, *command, self.robot.control_dt, np.zeros(1))
         self._poses.append(now[0, 0])
 
-    def stand(self, seconds: float) -> None:
+    def walk(self, velocity: complex, facing: float, seconds: float) -> None:
+        """`velocity` is along the facing and to its left."""
         for _ in range(round(seconds / self.robot.control_dt)):
-            self.step(0, self.heading)
+            self.step(velocity * np.exp(1j * facing), facing)
+
+    def stand(self, seconds: float) -> None:
+        self.walk(0, self.heading, seconds)
 
     def go_to(self, place: complex, facing: float, speed: float) -> None:
         """Walk there, turn to `facing` over the last stretch, and come to rest."""
         while abs(gap := place - self.place) > 0.02 or abs(wrap_angle(facing - self.heading)) > 0.02:
-            velocity = gap / max(abs(gap), 1e-6) * min(speed, 0.1 + 1.6 * abs(gap)) * (abs(gap) > 0.01)
-            self.step(velocity, float(np.angle(gap)) if abs(gap) > 0.5 else facing)
+            self.step(*approach(np.array(gap), np.array(facing), speed))
         while len(self._poses) < 5 or np.abs(self._poses[-1] - self._poses[-5]).max() > 1e-5:
             self.step(0, self.heading)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from metatron_envs.arrays import NUMPY
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.synthesis.choreography import (
@@ -18,19 +19,19 @@ from metatron_envs.physics.scene import Box, Scene
 from metatron_envs.robots import POSED_BODIES, Robot
 from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_poses
+from metatron_envs.skills.handling import HAND_HEIGHTS, working_distance
+from metatron_envs.skills.pick_up import HAND_RADIUS, PALM, STAND_OFF
+from metatron_envs.skills.reach import ASIDE
 
-# By the hands' height: the pelvis's drop and the trunk's pitch for a squat and for a hip fold,
-# and how far ahead of the ankles the hands work best.
-_HEIGHTS = (0.2, 0.3, 0.55, 0.8, 1.0, 1.35)
+# By the hands' height: the pelvis's drop and the trunk's pitch for a squat and for a hip fold.
 _SQUAT = ((0.40, 0.36, 0.20, 0.02, 0, 0), (1.15, 0.95, 0.55, 0.1, 0.05, 0))
 _FOLD = ((0.30, 0.22, 0.08, 0.01, 0, 0), (1.55, 1.45, 0.95, 0.3, 0.1, 0))
-_AHEAD = (0.3, 0.32, 0.33, 0.3, 0.3, 0.19)
 
 
 def _stoop(height: float, fold: float) -> np.ndarray:
     """The pelvis's drop and the trunk's pitch."""
     table = (1 - fold) * np.array(_SQUAT) + fold * np.array(_FOLD)
-    return np.array([np.interp(height, _HEIGHTS, row) for row in table])
+    return np.array([np.interp(height, HAND_HEIGHTS[NUMPY], row) for row in table])
 
 
 def _work(walker: Walker, keys: Keys, stoops: list, hands: dict[str, list], scene: Scene = ()) -> PathProblem:
@@ -77,7 +78,7 @@ def reach(robot: Robot, seed: int) -> Clip:
     rng, walker, targets = np.random.default_rng(seed), Walker(robot), reach_targets(seed)
     x, y, height = np.mean(list(targets.values()), 0)
     target, sign = complex(x, y), np.mean([SIDES[side] for side in targets])
-    best = complex(np.interp(height, _HEIGHTS, _AHEAD), 0.17 * sign)
+    best = complex(working_distance(height, NUMPY), ASIDE * sign)
     walker.stand(0.4)
     from_shoulder = target - 0.15j * sign
     if abs(from_shoulder) > best.real + 0.06 or (not sign and abs(np.angle(target)) > 0.4):
@@ -98,10 +99,10 @@ def pick_up(robot: Robot, seed: int) -> Clip:
     place = rng.uniform(0.5, 1.0) * ahead
     support = Box(tuple(point(place, top / 2)), (0.24, 0.3, top), facing)
     walker.stand(0.4)
-    walker.go_to(place - 0.4 * ahead, facing, rng.uniform(0.4, 0.7))
+    walker.go_to(place - STAND_OFF * ahead, facing, rng.uniform(0.4, 0.7))
 
     def wrists(room: float, rise: float, nearer: float = 0.0) -> dict[str, np.ndarray]:
-        centre, across = place - (0.08 + nearer) * ahead, 1j * ahead * (width / 2 + 0.035 + room)
+        centre, across = place - (PALM + nearer) * ahead, 1j * ahead * (width / 2 + HAND_RADIUS + room)
         return {
             side: point(centre + sign * across, top + width / 2 + 0.02 + rise) for side, sign in SIDES.items()
         }

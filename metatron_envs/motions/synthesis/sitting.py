@@ -30,6 +30,7 @@ def sit(robot: Robot, seed: int) -> Clip:
         spot = -rng.uniform(0.8, 2.5) * np.exp(1j * (facing + rng.uniform(-1.0, 1.0)))
         walker.go_to(spot + 0.25 * np.exp(1j * facing), facing, rng.uniform(0.5, 1.0))
         walker.go_to(spot, facing, 0.3)
+        walker.stand(0.6)
     ahead, stance = np.exp(1j * walker.heading), walker.stance()
     edge = stance - rng.uniform(0.14, 0.18) * ahead
     scene = [Box(tuple(point(edge - depth / 2 * ahead, top / 2)), (depth, width, top), walker.heading)]

@@ -32,6 +32,10 @@ def _walk(robot: Robot, seed: int, gait: Gait, top_speed: float, kind: str) -> C
         headings = heading + arc * (turn == "arc") + sharp * (turn == "sharp")
         for heading in headings:
             walker.step(local * np.exp(1j * heading), heading)
+    return _upright(walker, kind, seed)
+
+
+def _upright(walker: Walker, kind: str, seed: int) -> Clip:
     problem, pelvis, facing = walker.problem()
     lean(problem, pelvis, facing, np.zeros(len(pelvis)), 15.0)
     return finish(problem, kind, seed)
@@ -45,3 +49,20 @@ def walk(robot: Robot, seed: int) -> Clip:
 def natural_walk(robot: Robot, seed: int) -> Clip:
     """With the longer, slower steps of people."""
     return _walk(robot, seed, CAPTURED_GAIT, 1.2, "natural-walk")
+
+
+def march(robot: Robot, seed: int) -> Clip:
+    """Straight ahead at a steady, everyday speed."""
+    walker, speed = Walker(robot), np.random.default_rng(seed).uniform(0.8, 1.2)
+    walker.stand(0.2)
+    walker.walk(speed, 0.0, SECONDS)
+    return _upright(walker, "march", seed)
+
+
+def stroll(robot: Robot, seed: int) -> Clip:
+    """Stands, and slow steps in any direction, without a turn."""
+    rng, walker = np.random.default_rng(seed), Walker(robot)
+    while walker.seconds < SECONDS:
+        walker.stand(rng.uniform(1.0, 3.0))
+        walker.walk(rng.uniform(0.2, 0.55) * np.exp(1j * rng.uniform(-np.pi, np.pi)), 0.0, rng.uniform(2, 4))
+    return _upright(walker, "stroll", seed)
