@@ -1,5 +1,7 @@
 """Gymnasium environments for promptable humanoids. Importing this package registers them."""
 
+import gymnasium as gym
+
 from metatron_envs.episode import EVALUATION_SEEDS
 from metatron_envs.physics.model import Touch
 from metatron_envs.physics.randomization import Randomization
@@ -47,3 +49,7 @@ register_task("Metatron/G1-Sitting-v0", Sitting)
 register_task("Metatron/G1-Pickup-v0", Pickup)
 register_task("Metatron/G1-Tracking-v0", Tracking)
 register_task("Metatron/G1-Distill-v0", Distill)
+# By name only: nothing of the robot's package is imported until this id is made.
+gym.register(
+    "Metatron/G1-Real-v0", "metatron_real.env:RealEnv", disable_env_checker=True, order_enforce=False
+)

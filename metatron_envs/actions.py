@@ -7,6 +7,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Namespace
 from metatron_envs.checks import check_choice
 from metatron_envs.robots import Robot
+from metatron_envs.sensing.frame import SensorFrame
 
 ACTION_MODES = ("full", "local", "residual")
 OVERREACH = 2.5
@@ -37,6 +38,8 @@ class ActionPath:
         self._per_scale = xp.floats(1 / robot.per_joint("action_scale"))
         self._low, self._high = map(xp.floats, target_range(robot))
         self._largest_move = xp.floats(robot.per_joint("speed_limit") * robot.control_dt)
+        self._lag = xp.floats(robot.per_joint("kd") / robot.per_joint("kp"))
+        self._full_torque = xp.floats(robot.per_joint("torque_limit") / robot.per_joint("kp"))
 
     def checked(self, action: Array, shape: tuple[int, ...]) -> Array:
         """`action` as floats, or an error that says what is wrong with it."""
@@ -53,13 +56,20 @@ class ActionPath:
             raise ValueError(f"action is NaN or infinite for {self._joint_names[joint]}{place}")
         return action
 
-    def targets(self, action: Array, previous: Array, centre: Array | None = None) -> Array:
-        """Joint targets within range, and no further from `previous` than the motors turn in a step."""
+    def wanted(self, action: Array, centre: Array | None = None) -> Array:
+        return (self._nominal if centre is None else centre) + self._span * action.clip(-1.0, 1.0)
+
+    def limited(self, wanted: Array, previous: Array, frame: SensorFrame) -> Array:
+        """Targets within range, and no further from `previous` than the motors turn in a step.
+
+        Before all that, they ask no motor for more than its torque, going by the latest `frame`.
+        """
         xp = self._xp
-        wanted = (self._nominal if centre is None else centre) + self._span * action.clip(-1.0, 1.0)
         low = xp.maximum(self._low, previous - self._largest_move)
         high = xp.minimum(self._high, previous + self._largest_move)
-        return xp.minimum(xp.maximum(wanted, low), high)
+        slack = frame.joint_pos + self._lag * frame.joint_vel
+        targets = xp.minimum(xp.maximum(wanted, low), high)
+        return xp.minimum(xp.maximum(targets, slack - self._full_torque), slack + self._full_torque)
 
     def in_scales(self, targets: Array) -> Array:
         return (targets - self._nominal) * self._per_scale

@@ -13,7 +13,7 @@ from metatron_envs.checks import batched, check_choice, check_integer
 from metatron_envs.episode import EVALUATION_SEEDS
 from metatron_envs.options import RENDER_MODES, split_options
 from metatron_envs.physics.rendering import Display
-from metatron_envs.robots import get_robot
+from metatron_envs.robots import Robot, get_robot
 from metatron_envs.simulation import Keyed, Simulation
 from metatron_envs.tasks import Task
 
@@ -28,6 +28,11 @@ def _key_space(key: str, size: int) -> gym.spaces.Box:
     return gym.spaces.Box(0 if key.endswith(("_time", "_age")) else -np.inf, np.inf, (size,), np.float32)
 
 
+def spaces(observation: Keyed, robot: Robot) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
+    keys = [(key, _key_space(key, rows.shape[-1])) for key, rows in observation.items()]
+    return gym.spaces.Dict(keys), gym.spaces.Box(-1, 1, (robot.joint_count,), np.float32)
+
+
 class SimulationInterface:
     def _open(self, task_type: type[Task], robot: str, count: int, given: dict[str, Any]) -> None:
         task, options = split_options(task_type, given)
@@ -38,10 +43,7 @@ class SimulationInterface:
         self._started = False
 
     def _spaces(self) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
-        keys = [
-            (key, _key_space(key, rows.shape[1])) for key, rows in self.simulation.first_observation.items()
-        ]
-        return gym.spaces.Dict(keys), gym.spaces.Box(-1, 1, (self.robot.joint_count,), np.float32)
+        return spaces(self.simulation.first_observation, self.robot)
 
     def _reset(
         self, mask: Array, seeds: list[int | None], options: dict[str, Any] | None

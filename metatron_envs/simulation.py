@@ -97,7 +97,7 @@ class Simulation:
         """Apply a checked action. Bodies in the `restart` mask start their next episode instead."""
         xp, task, memory, declared = self.xp, self.task, self.memory, len(self.memory)
         centre = task.action_centre(memory) if self.options.action_mode == "residual" else None
-        targets = self.actions.targets(action, self._targets, centre)
+        targets = self.actions.limited(self.actions.wanted(action, centre), self._targets, self.frame)
         self.force_w = self._on_key_bodies(task.force(self.episode, memory))
         kick = self._randomization.kick(self.episode, self.robot) if self._randomization else None
         self.backend.step(targets, self.force_w, kick, restart)
@@ -157,6 +157,8 @@ class Simulation:
         frame = truth if self._noise is None else self._noise(truth, episode)
         if self._noise is not None and self.options.localization == "onboard":
             frame = with_imu_errors(frame, episode, self.robot.control_dt)
+        self.frame = frame
+        """The latest readings."""
         last_action, inputs = self.actions.in_scales(self._targets), self.task.inputs(episode, self.memory)
         body, observation = self.observer(frame, last_action, episode, inputs, fresh, advanced)
         observation.update(self.task.observe(body, self.memory))

@@ -53,6 +53,12 @@ Scene = tuple[Box, ...]
 _UNIT_CORNERS = Constant(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
+def checked_scene(scene: object) -> Scene:
+    if not isinstance(scene, list | tuple) or not all(isinstance(box, Box) for box in scene):
+        raise ValueError(f"scene must be a list of metatron_envs.Box; got {scene!r}")
+    return tuple(scene)
+
+
 def box_rows(place: Array, base: Array, length: Array, width: Array, height: Array, heading: Array) -> Array:
     """(N, 7) rows of boxes that stand at complex places, `base` metres above the floor."""
     parts = [place.real, place.imag, base + height / 2, length, width, height, heading]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from metatron_envs.skills.base import Skill
 from metatron_envs.skills.clips import Crawl, Play, Roll, Sneak, Styled
-from metatron_envs.skills.composing import For, Free, Hold, InOrder, Together
+from metatron_envs.skills.composing import For, Free, Hold, InOrder, Switch, Together
 from metatron_envs.skills.go_to import GoTo
 from metatron_envs.skills.hands import Hands
 from metatron_envs.skills.pick_up import PickUp
@@ -38,6 +38,7 @@ __all__ = [
     "StandUp",
     "Steer",
     "Styled",
+    "Switch",
     "Together",
     "Waypoints",
 ]

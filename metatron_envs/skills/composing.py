@@ -1,14 +1,15 @@
-"""Skills made of skills: one after another, side by side, and for a time."""
+"""Skills made of skills: one after another, side by side, by choice, and for a time."""
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Iterator
 
 from metatron_envs.arrays import Array, Memory
-from metatron_envs.checks import check_number
+from metatron_envs.checks import check_choice, check_number
 from metatron_envs.prompts import Prompt
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -87,33 +88,58 @@ class Together(Compound):
         return self.parts[0].done(body, self.recall(memory, 0))
 
 
-class InOrder(Compound):
-    """Each skill starts when the one before it is done. The last one carries on."""
+class _Staged(Compound):
+    """Each body runs one part at a time."""
 
     def start(self, body: BodyState) -> Memory:
         return {**super().start(body), "stage": 0 * body.episode.step}
+
+    @abc.abstractmethod
+    def next_stage(self, body: BodyState, memory: Memory) -> Array: ...
 
     def _of_stage(self, ask: Callable[[Skill, Memory], Array], memory: Memory) -> Array:
         stages = (index for index in range(len(self.parts)) if (memory["stage"] == index).any())
         return sum(ask(self.parts[i], self.recall(memory, i)) * (memory["stage"] == i) for i in stages)
 
-    def _stage_done(self, body: BodyState, memory: Memory) -> Array:
-        return self._of_stage(lambda part, own: part.done(body, own), memory) > 0
-
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        moves_on = self._stage_done(body, memory) & (memory["stage"] < len(self.parts) - 1)
-        if moves_on.any():
-            stage = memory["stage"] = memory["stage"] + moves_on
-            for index, part in enumerate(self.parts):
-                if (begins := moves_on & (stage == index)).any():
-                    self.rewrite(index, memory, begins, body, part.start(body))
-        return self.run_stages(memory["stage"], body, memory)
+        stage = self.next_stage(body, memory)
+        moves_on, memory["stage"] = stage != memory["stage"], stage
+        for index, part in enumerate(self.parts if moves_on.any() else ()):
+            if (begins := moves_on & (stage == index)).any():
+                self.rewrite(index, memory, begins, body, part.start(body))
+        return self.run_stages(stage, body, memory)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        return self._stage_done(body, memory) & (memory["stage"] == len(self.parts) - 1)
+        return self._of_stage(lambda part, own: part.done(body, own), memory) > 0
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
         return self._of_stage(lambda part, own: part.torso_height(body, own), memory)
+
+
+class InOrder(_Staged):
+    """Each skill starts when the one before it is done. The last one carries on."""
+
+    def next_stage(self, body: BodyState, memory: Memory) -> Array:
+        last = len(self.parts) - 1
+        if (memory["stage"] == last).all():
+            return memory["stage"]
+        return (memory["stage"] + super().done(body, memory)).clip(0, last)
+
+    def done(self, body: BodyState, memory: Memory) -> Array:
+        return super().done(body, memory) & (memory["stage"] == len(self.parts) - 1)
+
+
+class Switch(_Staged):
+    """Runs the skill that `mode` names, at first the first. Change `mode` between steps."""
+
+    def __init__(self, **modes: Skill | Prompt) -> None:
+        super().__init__(*modes.values())
+        self.names = list(modes)
+        self.mode = self.names[0]
+
+    def next_stage(self, body: BodyState, memory: Memory) -> Array:
+        check_choice("mode", self.mode, self.names)
+        return 0 * memory["stage"] + self.names.index(self.mode)
 
 
 class For(Together):

@@ -8,7 +8,7 @@ from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, quat_heading, to_complex
-from metatron_envs.physics.scene import Box, Scene
+from metatron_envs.physics.scene import Scene, checked_scene
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import balance_rewards
 
@@ -27,9 +27,7 @@ class OpenFloor(Task):
     def __post_init__(self) -> None:
         check_number("seconds", self.seconds, 0.02)
         check_flag("end_on_fall", self.end_on_fall)
-        if not isinstance(self.scene, list | tuple) or not all(isinstance(box, Box) for box in self.scene):
-            raise ValueError(f"scene must be a list of metatron_envs.Box; got {self.scene!r}")
-        self.scene = tuple(self.scene)
+        self.scene = checked_scene(self.scene)
 
     def start_heading(self, episode: Episode) -> Array:
         return self.xp.zeros(self.count)

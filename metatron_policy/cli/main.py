@@ -11,7 +11,12 @@ import tyro
 from metatron_policy.cli import catalogue, demo, generating, importing, inspecting, recipes, scoring, training
 from metatron_policy.cli.writing import complain
 
-_EXTRAS = dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train")
+_EXTRAS = {
+    **dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train"),
+    **dict.fromkeys(("tensorrt", "cuda"), "tensorrt"),
+    "pygame": "pad",
+    "xrobotoolkit_sdk": "headset",
+}
 _COMMANDS: dict[str, Any] = {
     "demo": demo.Demo,
     "list": catalogue.List,
@@ -42,8 +47,18 @@ def _union(commands: dict[str, Any]) -> Any:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    description = "Promptable whole-body control for humanoids."
-    command = tyro.cli(_union(_COMMANDS), prog="metatron", description=description, args=arguments)
+    return run_commands("metatron", "Promptable whole-body control for humanoids.", _COMMANDS, arguments)
+
+
+def run_commands(
+    program: str,
+    description: str,
+    commands: dict[str, Any],
+    arguments: Sequence[str] | None,
+    *errors: type[Exception],
+) -> int:
+    command = tyro.cli(_union(commands), prog=program, description=description, args=arguments)
+    expected = (ValueError, TypeError, OSError, *errors)
     try:
         return command.run() or 0
     except ModuleNotFoundError as error:
@@ -52,11 +67,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = (
             f'this command needs {error.name}; in the checkout, run: pip install ".[{_EXTRAS[error.name]}]"'
         )
-    except (ValueError, TypeError, OSError) as error:
+    except expected as error:
         message = str(error)
     except KeyboardInterrupt:
         return 130
-    complain(message)
+    complain(message, program)
     return 2
 
 

@@ -79,7 +79,7 @@ class Eval:
 
         module, _, env_id = self.env.rpartition(":")
         if module:
-            _import_from_here(module)
+            import_from_here(module)
         env_id = env_id if env_id in gym.registry or "/" in env_id else f"Metatron/{env_id}"
         check_choice("environment", env_id, TASKS)
         options = parse_settings([setting for group in self.set for setting in group])
@@ -99,11 +99,11 @@ class Eval:
             write_video(self.video, play(env_id, policy, seed, **{**options, "render_mode": "rgb_array"}))
 
 
-def _import_from_here(module: str) -> None:
+def import_from_here(module: str) -> Any:
     import importlib
 
     sys.path.insert(0, ".")
     try:
-        importlib.import_module(module)
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ValueError(f"Cannot import {module!r}: {error}") from error

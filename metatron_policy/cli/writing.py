@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from metatron_envs.motions.jobs import ClipJob
 
 
-def complain(error: object) -> None:
-    print(f"metatron: error: {error}", file=sys.stderr)
+def complain(error: object, program: str = "metatron") -> None:
+    print(f"{program}: error: {error}", file=sys.stderr)
 
 
 def write_clips(planned: Sequence[ClipJob], out: Path, workers: int | None, overwrite: bool) -> int:

@@ -15,7 +15,7 @@ from metatron_policy.configs import RunSettings
 
 _BIN_FRAMES = 50
 _REWEIGHT_STEPS = 200
-_FIRST_PUSH, _PUSH_STEP, _PUSHES_JUDGED, _SURVIVAL_NEEDED = 60.0, 10.0, 150, 0.7
+_LEAST_PUSH, _SURVIVAL_NEEDED = 60.0, 0.7
 
 
 def fresh_seed(rng: np.random.Generator) -> int:
@@ -25,6 +25,15 @@ def fresh_seed(rng: np.random.Generator) -> int:
 def validation_seed(settings: RunSettings) -> int:
     """The same for every evaluation of a run, and outside the reserved range."""
     return fresh_seed(np.random.default_rng(settings.seed))
+
+
+class Pushing(NamedTuple):
+    """In newtons."""
+
+    strongest: float
+    first: float = _LEAST_PUSH
+    step: float = 1.0
+    """By which each fall weakens the pushes from its side."""
 
 
 class Outcome(NamedTuple):
@@ -39,7 +48,7 @@ class Arena:
     """Half the starts go where the policy fails; pushes from each side grow while most are survived."""
 
     def __init__(
-        self, task: str, settings: RunSettings, count: int, strongest_push: float, seed: int, **options: Any
+        self, task: str, settings: RunSettings, count: int, pushing: Pushing, seed: int, **options: Any
     ) -> None:
         envs = gym.make_vec(
             f"Metatron/{settings.robot.upper()}-{task}-v0",
@@ -52,19 +61,18 @@ class Arena:
             start_noise=True,
             shortest=0.5,
             body_limit=0.25,
-            push=strongest_push,
+            push=pushing.strongest,
             **{"mirror": True, **options},
         )
         self._envs = cast(MetatronVectorEnv, envs)
         self.task = cast(Tracking, self._envs.task)
         self.observation, self.info = self._envs.reset(seed=seed)
         self.sizes = {key: rows.shape[1] for key, rows in self.observation.items()}
-        self._strongest_push = strongest_push
+        self._pushing = pushing
         self._ended = np.zeros(count, bool)
         self._visits, self._failures = np.zeros((2, self.task.library.frame_count // _BIN_FRAMES + 1))
         self._steps = 0
-        self._pushes, self._push_failures = np.zeros((2, PUSH_SECTORS))
-        self._set_pushes(np.zeros(PUSH_SECTORS))
+        self._set_pushes(np.full(PUSH_SECTORS, pushing.first))
         self._totals = np.zeros(4)
 
     def step(self, action: np.ndarray) -> Outcome:
@@ -72,7 +80,7 @@ class Arena:
         valid, self._ended = ~self._ended, terminated | truncated
         memory = self._envs.simulation.memory
         self._adapt_starts(memory["frame"] // _BIN_FRAMES, terminated)
-        if self._strongest_push:
+        if self._pushing.strongest:
             self._adapt_pushes(memory["since_push"], memory["push_sector"], terminated)
         self._totals += (reward.sum(), valid.sum(), terminated.sum(), self._ended.sum())
         return Outcome(reward, terminated, self._ended, valid)
@@ -92,17 +100,13 @@ class Arena:
             self._failures *= 0.9
 
     def _set_pushes(self, newtons: np.ndarray) -> None:
-        self._newtons = np.minimum(self._strongest_push, np.maximum(_FIRST_PUSH, newtons))
-        self.task.push_shares = self.task.xp.floats(self._newtons / (self._strongest_push or 1))
+        self._newtons = np.minimum(self._pushing.strongest, np.maximum(_LEAST_PUSH, newtons))
+        self.task.push_shares = self.task.xp.floats(self._newtons / (self._pushing.strongest or 1))
 
     def _adapt_pushes(self, since_push: np.ndarray, sector: np.ndarray, failed: np.ndarray) -> None:
-        np.add.at(self._pushes, sector[since_push == 0], 1)
-        np.add.at(self._push_failures, sector[failed & (since_push < PUSH_GRACE)], 1)
-        judged = self._pushes >= _PUSHES_JUDGED
-        if judged.any():
-            survived = self._push_failures <= (1 - _SURVIVAL_NEEDED) * self._pushes
-            self._set_pushes(self._newtons + judged * np.where(survived, _PUSH_STEP, -_PUSH_STEP))
-            self._pushes[judged] = self._push_failures[judged] = 0
+        pushes = np.bincount(sector[since_push == 0], minlength=PUSH_SECTORS)
+        falls = np.bincount(sector[failed & (since_push < PUSH_GRACE)], minlength=PUSH_SECTORS)
+        self._set_pushes(self._newtons + self._pushing.step * ((1 - _SURVIVAL_NEEDED) * pushes - falls))
 
     def figures(self) -> dict[str, float]:
         """Means since the last call."""
@@ -110,7 +114,7 @@ class Arena:
         self._totals = np.zeros(4)
         figures = {"reward": reward / max(steps, 1), "failure_rate": failures / max(episodes, 1)}
         pushes = zip(("push_ahead", "push_sideways", "push_back"), self._newtons[::2].tolist(), strict=True)
-        return {**figures, **dict(pushes)} if self._strongest_push else figures
+        return {**figures, **dict(pushes)} if self._pushing.strongest else figures
 
     def state_dict(self) -> dict[str, Any]:
         return {"push": self._newtons.tolist()}

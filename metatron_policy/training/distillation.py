@@ -14,7 +14,7 @@ from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
 from metatron_policy.runtime import load
-from metatron_policy.training.arena import Arena, validation_seed
+from metatron_policy.training.arena import Arena, Pushing, validation_seed
 from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.experts import read_experts
 from metatron_policy.training.learner import Learner, initialise
@@ -40,7 +40,8 @@ class DistillationLearner(Learner):
                 "Distill",
                 config,
                 int(count),
-                expert.push,
+                # The teacher knows what to do already, so there is no need to begin gently.
+                Pushing(expert.push, first=0.6 * expert.push, step=8.0),
                 seed + int(end),
                 motions=expert.motions,
                 teacher=load(expert.policy),

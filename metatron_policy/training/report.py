@@ -37,7 +37,7 @@ class Report:
         return f"{left} left  {samples / 1e6:.2f}M samples"
 
     def training(self, seconds: float, samples: int, figures: dict[str, float]) -> None:
-        headlines = {name: value for name, value in figures.items() if name.endswith(_HEADLINES)}
+        headlines = {name: value for name, value in figures.items() if name in _HEADLINES}
         text = f"{self._log('train', seconds, samples, figures)}  {_line(headlines)}"
         self._progress.update(self._bar, completed=seconds, description=text)
         if not self._progress.console.is_terminal and seconds - self._printed_at >= _LINE_SECONDS:

@@ -10,7 +10,7 @@ from metatron_policy.configs import TrackerTraining
 from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Normalizer, PolicyNetwork
 from metatron_policy.networks.tracker import Tracker
-from metatron_policy.training.arena import Arena, Outcome, validation_seed
+from metatron_policy.training.arena import Arena, Outcome, Pushing, validation_seed
 from metatron_policy.training.compute import Compute
 from metatron_policy.training.learner import Learner, initialise
 
@@ -26,7 +26,7 @@ class TrackerLearner(Learner):
             "Tracking",
             config,
             config.envs,
-            config.push,
+            Pushing(config.push),
             seed,
             motions=config.motions,
             action_mode="residual",

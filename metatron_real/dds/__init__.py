@@ -1,0 +1,1 @@
+"""What crosses the cable: message layouts, channels and services."""

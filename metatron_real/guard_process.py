@@ -1,0 +1,96 @@
+"""Starts the guard in its own process, and speaks to it."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import signal
+import subprocess
+import sys
+import time
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from metatron_envs.robots import G1
+from metatron_policy import Policy
+from metatron_real.dds.link import Commander, Link
+from metatron_real.flight_log import FlightRecorder
+from metatron_real.guard import Guard, Mode, Report
+from metatron_real.safety import Limits, SafetyStop
+
+_SLOW_ANSWER_SECONDS = 60.0
+
+
+class GuardProcess:
+    def __init__(self, interface: str, domain: int, policy: Policy, limits: Limits, log: Path) -> None:
+        # Opened now, since discovery would take too long once the guard had died.
+        self._spare, self._limits = Commander(interface, domain), limits
+        self._connection, theirs = multiprocessing.Pipe()
+        # In a session of its own, it gets neither the terminal's Ctrl-C nor its hang-up.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+        theirs.close()
+        self._connection.send((interface, domain, policy, limits, log))
+        self.last = Report(Mode.IDLE, "")
+
+    def ask(self, request: str, *arguments: Any) -> Any:
+        quick = request == "act"
+        try:
+            self._connection.send((request, *arguments))
+            if not self._connection.poll(
+                2 * self._limits.stall_seconds + self._limits.stale_seconds if quick else _SLOW_ANSWER_SECONDS
+            ):
+                raise TimeoutError
+            answer = self._connection.recv()
+        except (EOFError, OSError):
+            self._abandon()
+            raise SafetyStop(
+                "The guard's process died or hung; any control of the robot ended in damping"
+            ) from None
+        if isinstance(answer, Report):
+            self.last = answer
+        return answer
+
+    def _abandon(self) -> None:
+        self.process.kill()
+        last, self.last = self.last, Report(Mode.DAMPING, "the guard's process died")
+        for _ in range(10 if last.mode != Mode.IDLE and last.reading is not None else 0):
+            self._spare.damp(last.reading.mode_machine, G1.joint_count)  # type: ignore[union-attr]
+            time.sleep(G1.control_dt)
+
+    def stop(self, reason: str) -> None:
+        """Damping, even if an interrupt left an earlier answer unread."""
+        while self.process.poll() is None and self.ask("stop", reason).mode not in (Mode.IDLE, Mode.DAMPING):
+            pass
+        while self.process.poll() is None and self._connection.poll(2 * G1.control_dt):
+            self._connection.recv()
+
+    def close(self, wait: bool) -> None:
+        self._connection.close()
+        if wait:
+            self.process.wait()
+
+
+def _terminated(number: int, frame: object) -> None:
+    raise SystemExit(f"signal {signal.Signals(number).name}")
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _terminated)
+    caller = Connection(int(sys.argv[1]))
+    interface, domain, policy, limits, folder = caller.recv()
+    with FlightRecorder(folder, {"policy": policy.name, "checkpoint_sha256": policy.sha256}) as log:
+        guard = Guard(Link(interface, domain), caller, policy, limits, log)
+        gc.freeze()
+        guard.run()
+
+
+if __name__ == "__main__":
+    main()
