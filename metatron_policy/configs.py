@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,7 +130,7 @@ class StudentTraining(RunSettings):
     out: Path = Path("runs/student")
     """The run's folder. If it holds a run, that run is resumed."""
     experts: Path | None = None
-    """A TOML file of [[expert]] tables. By default, g1-locomotion on the built-in motions."""
+    """A TOML file of [[expert]] tables. By default, the shipped trackers on the built-in motions."""
     tasks: tuple[str, ...] = ("Steering", "PushTest")
     """Those on which the policy to keep is chosen."""
     teacher_share: float = 0.1
@@ -146,3 +146,20 @@ class StudentTraining(RunSettings):
     """The rate of the moving average of the weights, which is what is scored and exported."""
     network: StudentShape = StudentShape()
     losses: Losses = Losses()
+
+
+FLAGSHIP: dict[str, Any] = {
+    "tasks": ("Steering", "PushTest", "ReachGrid", "GetUp", "Sitting", "Pickup"),
+    "envs": 1024,
+    "physics": "accurate",
+    "randomize": 0.3,
+    "deployed_share": 0.7,
+    "buffer": 600_000,
+    "batch": 2048,
+    "updates": 2,
+    "rate": 1.5e-3,
+    "averaging": 0.01,
+    "eval_minutes": 15.0,
+    "losses": Losses(kl=(5e-4, 5e-4)),
+}
+"""The student's settings in `metatron train all`."""

@@ -88,6 +88,7 @@ def _first_episodes(envs: Any, policy: Actor, seed: int) -> Iterator[Trial]:
 def _summary(trials: list[Trial]) -> dict[str, Any]:
     successes = sum(trial["is_success"] for trial in trials)
     metrics: dict[str, Any] = {}
+    medians: dict[str, float] = {}
     for key, example in trials[0].items():
         values = [trial[key] for trial in trials if math.isfinite(trial[key])]
         if key == "is_success" or type(example) is int:
@@ -95,11 +96,14 @@ def _summary(trials: list[Trial]) -> dict[str, Any]:
         metrics[key] = float(np.mean(values)) if values else None
         if type(example) is bool:
             metrics[f"{key}_ci95"] = wilson_interval(sum(values), len(values))
+        elif values:
+            medians[key] = float(np.median(values))
     return {
         "episodes": len(trials),
         "success_rate": successes / len(trials),
         "success_ci95": wilson_interval(successes, len(trials)),
         "metrics": metrics,
+        "medians": medians,
     }
 
 

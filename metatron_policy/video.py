@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -23,8 +24,10 @@ def check_video_path(path: Path) -> None:
         raise ValueError(f"A video's name must end in {', '.join(_SUFFIXES)}; got {path}")
 
 
-def play(env_id: str, policy: Actor, seed: int, **options: Any) -> Iterator[np.ndarray]:
-    """Run one episode. With `render_mode="rgb_array"`, yields its frames at 25 a second."""
+def play(
+    env_id: str, policy: Actor, seed: int, until: float = math.inf, /, **options: Any
+) -> Iterator[np.ndarray]:
+    """Run one episode, or its first `until` seconds. Yields any pictures at 25 a second."""
     with gym.make(env_id, **options) as env:
         observation, _ = env.reset(seed=seed)
         step, ended, steps_per_frame = 0, False, round(env.metadata["render_fps"] / FILM_FPS)
@@ -32,7 +35,7 @@ def play(env_id: str, policy: Actor, seed: int, **options: Any) -> Iterator[np.n
             if env.render_mode == "rgb_array" and step % steps_per_frame == 0:
                 yield np.asarray(env.render())
             observation, _, terminated, truncated, _ = env.step(policy(observation))
-            step, ended = step + 1, terminated or truncated
+            step, ended = step + 1, terminated or truncated or step >= until * env.metadata["render_fps"]
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray]) -> None:

@@ -45,8 +45,9 @@ def test_observation_is_flat_with_the_same_deployable_keys(env_id):
 
 def test_reward_is_the_sum_of_its_terms_and_success_comes_last(env_id):
     env = gym.make(env_id)
+    env.unwrapped.simulation.last_step = 150
     env.reset(seed=0)
-    for action in wobble(300):
+    for action in wobble(150):
         observation, reward, terminated, truncated, info = env.step(action)
         assert observation in env.observation_space
         assert 0 <= reward <= 1
@@ -133,6 +134,7 @@ def test_runs_on_torch_tensors(env_id):
         assert all(isinstance(value, torch.Tensor) for value in (*found[0].values(), *found[1:4]))
         assert all(value.dtype == torch.float32 for value in found[0].values())
         assert_same(dict(enumerate(expected)), dict(enumerate(found)), 2e-3)
+    on_torch.simulation.last_step = 30
     assert any("is_success" in on_torch.step(torch.ones(3, 29))[4] for _ in range(150))
     on_torch.step(torch.ones(3, 29))
 

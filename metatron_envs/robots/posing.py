@@ -44,7 +44,7 @@ def pose_robot(robot: Robot, qpos: np.ndarray) -> Posed:
         data_qpos[:] = row
         mujoco.mj_kinematics(model, data)
         position[frame], rotation[frame] = xpos, xmat
-    return Posed(robot, position, rotation.reshape(len(qpos), -1, 3, 3))
+    return Posed(robot, position, rotation.reshape(*position.shape, 3))
 
 
 @functools.cache

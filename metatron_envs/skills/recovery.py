@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from metatron_envs.arrays import Array, Memory
-from metatron_envs.prompts import Prompt
+from metatron_envs.prompts import Boxes, Prompt
 from metatron_envs.robots.posing import standing_height
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -11,6 +13,8 @@ from metatron_envs.skills.composing import Compound
 
 FALLEN_SHARE, RISEN_SHARE = 0.65, 0.9
 _RISING_SPEED = 0.8
+_NO_BOXES = Prompt(scene=Boxes(np.zeros((1, 1, 8, 3)), np.zeros((1, 1))))
+"""Keeps the scene's boxes out of the prompt: no get-up in training showed any."""
 
 
 class Rise(Skill):
@@ -19,7 +23,7 @@ class Rise(Skill):
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         height = standing_height(body.robot)
         seconds = ((height - body.position_w("torso")[:, 2]) / _RISING_SPEED).clip(0.25, 1.25)
-        return Prompt.target("torso", height=height, seconds=seconds)
+        return Prompt.target("torso", height=height, seconds=seconds) | _NO_BOXES
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         return body.position_w("torso")[:, 2] > RISEN_SHARE * standing_height(body.robot)

@@ -11,7 +11,7 @@ from metatron_envs.geometry import translated
 from metatron_envs.motions.library import MotionTables
 from metatron_envs.physics.scene import box_corners
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets
-from metatron_envs.prompts.forms import SLOT_GAP
+from metatron_envs.prompts.forms import FORMS, SLOT_GAP
 from metatron_envs.prompts.sampling import PromptSampler
 from metatron_envs.prompts.streams import BOXES
 from metatron_envs.sensing.body import BodyState
@@ -52,7 +52,9 @@ class SampledPrompts(Skill):
         self._motions, self._sampler = motions, sampler
 
     def start(self, body: BodyState) -> Memory:
-        return {**self._sampler.plan(body.episode, body.robot.control_dt), **self._decoys(body)}
+        plan = self._sampler.plan(body.episode, body.robot.control_dt)
+        hidden = (plan["form"] == FORMS.index("handling"))[:, None] & (body.episode.uniform("boxes", 1) < 0.7)
+        return {**plan, **self._decoys(body), "boxes_shown": ~hidden}
 
     def _decoys(self, body: BodyState) -> Memory:
         """Boxes that are shown but not there, so that furniture nearby upsets no other goal."""
@@ -63,5 +65,7 @@ class SampledPrompts(Skill):
         return {"decoy_corners_w": box_corners(rows), "decoy_shown": xp.floats(shown)}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        scene = _scene(body) or Boxes(memory["decoy_corners_w"], memory["decoy_shown"])
+        decoys, real = Boxes(memory["decoy_corners_w"], memory["decoy_shown"]), _scene(body)
+        # A support need not be shown for the hands to work over it.
+        scene = decoys if real is None else real._replace(mask=real.mask * memory["boxes_shown"])
         return dataclasses.replace(self._sampler.prompt(memory, body, self._motions), scene=scene)

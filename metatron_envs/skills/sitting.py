@@ -18,7 +18,9 @@ from metatron_envs.skills.furniture import Furniture, showing
 from metatron_envs.skills.go_to import GoTo
 
 FEET_FROM_EDGE = 0.15
-_TORSO_FROM_EDGE, _TORSO_OVER_SEAT, _CLEARANCE = -0.04, 0.19, 0.45
+BACK_DEPTH, BACK_HEIGHT = 0.08, 0.4
+"""Of the backs that the policy met."""
+_TORSO_FROM_EDGE, _TORSO_OVER_SEAT, _CLEARANCE = -0.09, 0.19, 0.45
 _ACROSS = Constant([0, 0, 0, 0.11, -0.11])
 
 

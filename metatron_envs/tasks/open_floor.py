@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 
-from metatron_envs.arrays import Array, Memory
-from metatron_envs.checks import check_flag, check_number
+from metatron_envs.arrays import NUMPY, Array, Memory
+from metatron_envs.checks import batched, check_flag, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, quat_heading, to_complex
 from metatron_envs.physics.scene import Scene, checked_scene
+from metatron_envs.robots import KEY_BODIES
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import balance_rewards
 
@@ -23,17 +24,29 @@ class OpenFloor(Task):
     scene: Scene = ()
     seconds: float = 20.0
     end_on_fall: bool = True
+    pull: tuple[float, float, float] | None = None
+    """Newtons on the right hand, in the world, once the first second has passed."""
 
     def __post_init__(self) -> None:
         check_number("seconds", self.seconds, 0.02)
         check_flag("end_on_fall", self.end_on_fall)
         self.scene = checked_scene(self.scene)
+        if self.pull is not None:
+            batched(NUMPY, "pull", [self.pull], (3,))
 
     def start_heading(self, episode: Episode) -> Array:
         return self.xp.zeros(self.count)
 
     def start(self, episode: Episode) -> Start:
         return super().start(episode)._replace(memory={"fell": self.xp.zeros(self.count) > 0})
+
+    def force(self, episode: Episode, memory: Memory) -> Array | None:
+        if self.pull is None:
+            return None
+        forces = self.xp.zeros(self.count, len(KEY_BODIES), 3)
+        ramp = (self.xp.floats(episode.step) * (2 * self.robot.control_dt) - 2).clip(0.0, 1.0)
+        forces[:, KEY_BODIES.index("right_hand")] = ramp[:, None] * self.xp.floats(self.pull)
+        return forces
 
     def score(self, step: Step, memory: Memory) -> Score:
         xp, world = self.xp, step.world

@@ -13,11 +13,11 @@ from metatron_envs.physics.scene import box_rows
 from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
 from metatron_envs.skills import InOrder, Sit, Skill, StandUp
+from metatron_envs.skills.sitting import BACK_DEPTH, BACK_HEIGHT
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.standing import HOLD_SECONDS, held, is_standing
 from metatron_envs.tasks.walking import balance_rewards
 
-BACK_DEPTH, BACK_HEIGHT = 0.08, 0.4
 RISING_SECONDS = 5.0
 _SMALLEST, _LARGEST = Constant([0.4, 0.45, 0.30]), Constant([0.6, 1.2, 0.45])
 

@@ -31,10 +31,13 @@ _COMMANDS: dict[str, Any] = {
         "info": inspecting.Info,
         "view": inspecting.View,
     },
-    "train": {"tracker": training.TrainTracker, "student": training.TrainStudent},
+    "train": {"tracker": training.TrainTracker, "student": training.TrainStudent, "all": training.TrainAll},
     "export": training.Export,
 }
-_GROUP_HELP = {"motions": "Make and inspect motion libraries.", "train": "Train a tracker or a student."}
+_GROUP_HELP = {
+    "motions": "Make and inspect motion libraries.",
+    "train": "Train a tracker, a student, or all of them.",
+}
 
 
 def _union(commands: dict[str, Any]) -> Any:
@@ -62,11 +65,9 @@ def run_commands(
     try:
         return command.run() or 0
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        if (name := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        message = (
-            f'this command needs {error.name}; in the checkout, run: pip install ".[{_EXTRAS[error.name]}]"'
-        )
+        message = f'this command needs {name}; in the checkout, run: pip install ".[{_EXTRAS[name]}]"'
     except expected as error:
         message = str(error)
     except KeyboardInterrupt:

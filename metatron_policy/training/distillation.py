@@ -13,7 +13,6 @@ from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
-from metatron_policy.runtime import load
 from metatron_policy.training.arena import Arena, Pushing, validation_seed
 from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.experts import read_experts
@@ -44,7 +43,7 @@ class DistillationLearner(Learner):
                 Pushing(expert.push, first=0.6 * expert.push, step=8.0),
                 seed + int(end),
                 motions=expert.motions,
-                teacher=load(expert.policy),
+                teacher=expert.teacher(),
                 sampler=expert.sampler,
                 sampling=True,
                 **expert.options,

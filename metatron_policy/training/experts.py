@@ -5,11 +5,15 @@ from __future__ import annotations
 import dataclasses
 import glob
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from metatron_envs import PromptSampler
 from metatron_envs.checks import check_choice, check_number
+from metatron_policy.evaluation import Actor
+from metatron_policy.runtime import load
+from metatron_policy.training.teachers import Rescued
 
 _OPTIONS = ("skill", "mirror", "fallen", "tug", "lead", "localization")
 _SHARES = tuple(field.name for field in dataclasses.fields(PromptSampler))
@@ -23,12 +27,19 @@ class Expert:
     motions: tuple[str, ...] = ("builtin",)
     weight: float = 1.0
     push: float = 0.0
+    rescuer: str | None = None
+    """A second tracker, which labels the states far from the reference."""
     sampler: PromptSampler = PromptSampler()
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     """For its `Distill` environments."""
 
+    def teacher(self) -> Actor:
+        return load(self.policy) if self.rescuer is None else Rescued(load(self.policy), load(self.rescuer))
 
-DEFAULT_EXPERT = Expert("g1-locomotion", push=400.0, sampler=PromptSampler(stepping=0.6, waypoints=0.1))
+
+DEFAULT_EXPERT = Expert(
+    "g1-tracker", push=400.0, rescuer="g1-locomotion", sampler=PromptSampler(stepping=0.6, waypoints=0.1)
+)
 
 
 def read_experts(path: Path | None) -> list[Expert]:
@@ -44,14 +55,18 @@ def read_experts(path: Path | None) -> list[Expert]:
         raise ValueError(f"{path}: {error}") from error
 
 
-def expand(motions: str | list[str] | tuple[str, ...]) -> tuple[str, ...]:
-    """Paths with `*` in them become the files that match."""
-    paths = [motions] if isinstance(motions, str) else motions
-    return tuple(found for path in paths for found in ("*" in path and sorted(glob.glob(path))) or [path])
+def expand(motions: str | Sequence[str], moved: tuple[str, Path] | None = None) -> tuple[str, ...]:
+    """Paths with `*` in them become the files that match. `moved` replaces the start of every path."""
+    found: list[str] = []
+    for path in [motions] if isinstance(motions, str) else motions:
+        root, rest = (moved[1], path.removeprefix(f"{moved[0]}/")) if moved else (Path(), path)
+        matches = sorted(glob.glob(rest, root_dir=root)) if "*" in rest else []
+        found += [str(root / match) for match in matches or [rest]]
+    return tuple(found)
 
 
 def _expert(table: dict[str, Any]) -> Expert:
-    own = ("policy", "motions", "weight", "push")
+    own = ("policy", "motions", "weight", "push", "rescuer")
     for key in table:
         check_choice("expert key", key, (*own, *_SHARES, *_OPTIONS))
 

@@ -5,7 +5,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from metatron_envs import Box
+from metatron_envs import Box, simulation
+from metatron_envs.geometry import heading_quat, quat_heading, quat_multiply
 from metatron_envs.robots import G1
 from metatron_envs.skills import Crouch, For, InOrder, Reach, Recovering, Sit, Stand, StandUp, Steer
 from metatron_real.cli import main
@@ -28,9 +29,6 @@ def test_one_sensor_stream_gives_the_same_observations_and_commands_over_dds_and
     for _ in range(120):
         observations.append(env.step(policy(observations[-1]))[0])
         reports.append(env.unwrapped.report)
-
-    from metatron_envs import simulation
-    from metatron_envs.geometry import heading_quat, quat_heading, quat_multiply
 
     frames = [report.reading.frame for report in reports]
     turn = heading_quat(-quat_heading(frames[0].quat_w))

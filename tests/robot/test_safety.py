@@ -1,3 +1,4 @@
+import dataclasses
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from metatron_real.cli import main
 from metatron_real.env import BALANCE, RELEASE, START, TAKE_WEIGHT
 from metatron_real.flight_log import FlightLog
 from metatron_real.guard import Mode
+from metatron_real.stand_in.faults import Faults
 from metatron_real.stand_in.process import StandIn
 
 REAL = "Metatron/G1-Real-v0"
@@ -39,7 +41,7 @@ def test_the_preflight_names_each_problem_and_sends_nothing(capsys, monkeypatch)
         "silent=true": "fresh states",
         "winding=90": "left_ankle_roll_joint is at 90 C",
     }
-    sound = "mode_machine=5 xyzw=false battery=90 remote_off=false switcher=sound motor_fault=0 bad_crc=false silent=false"
+    sound = " ".join(f"{name}={value}" for name, value in dataclasses.asdict(Faults()).items())
     check = ["check", "--interface", "lo", "--domain", "1"]
     with StandIn("--heading", "2.5") as robot:
         assert main(check) == 0

@@ -107,10 +107,11 @@ def pick_up(robot: Robot, seed: int) -> Clip:
             side: point(centre + sign * across, top + width / 2 + 0.02 + rise) for side, sign in SIDES.items()
         }
 
-    apart, clasped, lifted = wrists(0.07, 0.02), wrists(0, 0), wrists(0, rng.uniform(0.2, 0.28), 0.05)
+    grip = -rng.uniform(0, 0.09)
+    apart, clasped, lifted = wrists(0.08, 0.0), wrists(grip, 0), wrists(grip, rng.uniform(0.2, 0.28), 0.05)
     stops = [apart, clasped, lifted, lifted, clasped, apart]
     stoops = [_stoop(stop["left"][2], fold=0.6) for stop in stops]
-    keys = _timed(walker, list(np.multiply([1.6, 0.5, 1.2, 2.0, 1.2, 0.5, 1.6], rng.uniform(0.9, 1.2))))
+    keys = _timed(walker, list(np.multiply([1.7, 0.9, 1.3, 2.0, 1.2, 0.5, 1.6], rng.uniform(0.9, 1.2))))
     problem = _work(
         walker, keys, stoops, {side: [stop[side] for stop in stops] for side in SIDES}, (support,)
     )
