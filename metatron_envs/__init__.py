@@ -12,6 +12,7 @@ from metatron_envs.registration import register_task
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks import Score, Start, Step, Task
+from metatron_envs.tasks.bench import Bench, Tunable
 from metatron_envs.tasks.distill import Distill
 from metatron_envs.tasks.get_up import GetUp
 from metatron_envs.tasks.open_floor import OpenFloor
@@ -24,6 +25,7 @@ from metatron_envs.tasks.tracking import Tracking
 
 __all__ = [
     "EVALUATION_SEEDS",
+    "Bench",
     "BodyState",
     "Box",
     "Prompt",
@@ -36,6 +38,7 @@ __all__ = [
     "Step",
     "Task",
     "Touch",
+    "Tunable",
     "Waypoints",
     "register_task",
 ]

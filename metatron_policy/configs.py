@@ -44,6 +44,8 @@ class OffPolicySettings:
     target_rate: float = 0.02
     exploration: tuple[float, float] = (0.1, 0.5)
     """Action noise in scales, from the first environment to the last."""
+    noise_memory: float = 0.0
+    """How alike one step's noise is to the last, from 0 to 1."""
     target_noise: float = 0.15
     action_penalty: float = 2e-3
     change_penalty: float = 1.5e-2
@@ -98,7 +100,8 @@ class TrackerTraining(RunSettings):
     """Folders or files of clips; `builtin` stands for the built-in motions."""
     learner: Literal["off-policy", "ppo"] = "off-policy"
     push: float = 0.0
-    """Newtons up to which pushes grow, for as long as seven in ten are survived."""
+    """Newtons up to which pushes grow, for as long as the next share of them is survived."""
+    survived: float = 0.7
     tug: float = 0.0
     """The strongest of the lasting forces on the hands, in newtons."""
     survival: float = 0.0

@@ -16,7 +16,7 @@ PLAIN_INSTALL = """
 import sys
 class NoExtras:
     def find_spec(self, name, *where):
-        if name in ("torch", "onnx", "safetensors", "tensorboard"):
+        if name in ("torch", "onnx", "safetensors", "tensorboard", "viser", "cyclonedds"):
             raise ModuleNotFoundError(name=name)
 sys.meta_path.insert(0, NoExtras())
 import gymnasium as gym, metatron_assets, metatron_envs, metatron_policy
@@ -24,15 +24,17 @@ from metatron_policy.cli.main import main
 for package in (metatron_assets, metatron_envs, metatron_policy):
     assert package.__file__.startswith(sys.argv[1]), package.__file__
 env = gym.make("Metatron/G1-Tracking-v0")
-for name in ("g1", "g1-tracker", "g1-locomotion", "g1-recovery"):
+for name in ("g1", "g1-tracker", "g1-locomotion", "g1-recovery", "g1-scene"):
     env.step(metatron_policy.load(name)(env.reset()[0]))
-assert main(["list"]) == 0 and main(["train", "tracker"]) == 2
+assert main(["list"]) == 0 and main(["train", "tracker"]) == main(["view"]) == 2
+assert main(["skill", "new", "mine.py"]) == 0
+gym.make("Metatron/G1-Prompt-v0", skill="roll")
 """
 
 
 def test_the_wheel_holds_everything_and_runs_without_torch(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    packages = ["assets", "metatron_envs", "metatron_policy"]
+    packages = ["assets", "metatron_envs", "metatron_policy", "metatron_real"]
     for name in packages:
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     expected = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
@@ -49,7 +51,7 @@ def test_the_wheel_holds_everything_and_runs_without_torch(tmp_path):
         command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert 'pip install ".[train]"' in done.stderr
+    assert 'pip install ".[train]"' in done.stderr and '".[workbench]"' in done.stderr
 
 
 def python_blocks(page):
@@ -57,6 +59,7 @@ def python_blocks(page):
 
 
 PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if python_blocks(page)]
+PAGES.remove(ROOT / "docs" / "hardware.md")  # It needs DDS, and runs with the robot's tests.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ import mujoco
 from metatron_envs.physics.model import FLOOR, Stage
 from metatron_envs.robots import Robot
 
-_SKIN_GROUP = 2
+SKIN_GROUP = 2
 _SHELL, _DARK = (0.8, 0.82, 0.85, 1), (0.14, 0.15, 0.17, 1)
 
 
@@ -75,7 +75,7 @@ def _wear_meshes(spec: mujoco.MjSpec, robot: Robot, folder: Path) -> None:
     found = {part: files.get(f"{part}_rev_1_0", files.get(part)) for part in parts}
     if missing := [part for part, path in found.items() if path is None]:
         raise FileNotFoundError(f"meshes: {folder} has no STL file for {', '.join(missing)}")
-    for geom in [geom for geom in spec.geoms if geom.group == _SKIN_GROUP]:
+    for geom in [geom for geom in spec.geoms if geom.group == SKIN_GROUP]:
         spec.delete(geom)
     for part, (link, position) in parts.items():
         spec.add_mesh(name=part, file=str(found[part].resolve()))  # type: ignore[union-attr]
@@ -85,7 +85,7 @@ def _wear_meshes(spec: mujoco.MjSpec, robot: Robot, folder: Path) -> None:
             meshname=part,
             pos=position,
             rgba=_DARK if dark else _SHELL,
-            group=_SKIN_GROUP,
+            group=SKIN_GROUP,
             contype=0,
             conaffinity=0,
         )

@@ -158,6 +158,12 @@ class MujocoBatch:
         delay[ids] = np.round(rows(variation.delay) / model.opt.timestep) * model.opt.timestep
         self._action_offset[ids] = rows(variation.action_offset)
 
+    def furnish(self, mask: Array, boxes: Array) -> None:
+        """Change the masked simulations' boxes in mid-episode."""
+        ids = np.flatnonzero(self._xp.numpy(mask))
+        self._furnish(ids, self._xp.numpy(boxes)[ids])
+        self.batch.set_const(ids)
+
     def _furnish(self, ids: np.ndarray, boxes: np.ndarray) -> None:
         if boxes.shape[1:] != (self.stage.box_pool, 7):
             raise ValueError(

@@ -17,7 +17,7 @@ from metatron_envs.physics.appearance import visual_model
 from metatron_envs.physics.model import BOX_COLOUR, Stage
 from metatron_envs.physics.opengl import RenderingUnavailable, has_screen, open_context
 
-_GOAL_COLOURS = np.array([(1, 0.8, 0.1), (0.1, 0.8, 1), (1, 0.4, 0.8), (0.2, 0.9, 0.4), (1, 0.5, 0.15)])
+GOAL_COLOURS = np.array([(1, 0.8, 0.1), (0.1, 0.8, 1), (1, 0.4, 0.8), (0.2, 0.9, 0.4), (1, 0.5, 0.15)])
 _LOAD_COLOUR = (0.85, 0.35, 0.25, 1)
 _ARROW_METRES_PER_NEWTON, _SHORTEST_ARROW = 0.002, 0.2
 
@@ -125,7 +125,7 @@ class Display:
         for slot, body in np.argwhere(shown.any(-1)) if goals_w is not None else ():
             # A hidden coordinate is drawn where the body is.
             position = np.where(shown[slot, body, [0, 0, 1]], goals_w[slot, body], bodies[body].xpos)
-            add(mujoco.mjtGeom.mjGEOM_SPHERE, position, (*_GOAL_COLOURS[body], 0.8 - 0.12 * slot))
+            add(mujoco.mjtGeom.mjGEOM_SPHERE, position, (*GOAL_COLOURS[body], 0.8 - 0.12 * slot))
         for body in np.flatnonzero(force_w.any(1)) if force_w is not None else ():
             tip, arrow, force = bodies[body].xipos, mujoco.mjtGeom.mjGEOM_ARROW, force_w[body]
             tail = tip - force * max(_ARROW_METRES_PER_NEWTON, _SHORTEST_ARROW / np.linalg.norm(force))

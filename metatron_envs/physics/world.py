@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 
 from metatron_envs.arrays import Array
+from metatron_envs.checks import check_choice
+from metatron_envs.robots import POSED_BODIES
 
 
 @dataclasses.dataclass(slots=True)
@@ -28,3 +30,7 @@ class World:
     fallen: Array
     """(N,) bool: anything else touches the floor."""
     diverged: Array
+
+    def position_w(self, body: str = "pelvis") -> Array:
+        check_choice("body", body, POSED_BODIES)
+        return self.poses_w[:, POSED_BODIES.index(body), 0]

@@ -41,11 +41,16 @@ class Observer:
         """The latest prompt."""
         self._localize = get_localization(localization, robot, xp)
         self._history = History(lags, count, robot.control_dt, xp)
-        self._harness = harness(skill, count)
+        self._count, self._xp = count, xp
+        self.set_skill(skill)
         # A larger scene does not fit the prompt, so there the skill chooses the boxes.
         self._scene = Prompt.boxes(*scene) if 0 < len(scene) <= BOXES else None
         self._sampling = sampling
         self._latent_noise = xp.zeros(count, LATENT_SIZE)
+
+    def set_skill(self, skill: SkillLike) -> None:
+        """It starts, for every body, at the next observation."""
+        self._harness, self._skill_is_new = harness(skill, self._count), True
 
     def __call__(
         self,
@@ -60,7 +65,8 @@ class Observer:
         body = self.proprioception.sense(frame, self._localize, episode, inputs)
         observation = self.proprioception.observe(body, last_action)
         observation.update(self._history.observe([observation[key] for key in HISTORY_KEYS], episode.step))
-        self.prompt = self._harness(body, fresh, advanced)
+        starting = self._xp.zeros(self._count) == 0 if self._skill_is_new else fresh
+        self.prompt, self._skill_is_new = self._harness(body, starting, advanced), False
         if self._scene is not None and self.prompt.scene is None:
             self.prompt = self.prompt | self._scene
         observation.update(encode_prompt(self.prompt, body))

@@ -7,6 +7,7 @@ from metatron_envs.skills.clips import Crawl, Play, Roll, Sneak, Styled
 from metatron_envs.skills.composing import For, Free, Hold, InOrder, Switch, Together
 from metatron_envs.skills.go_to import GoTo
 from metatron_envs.skills.hands import Hands
+from metatron_envs.skills.joystick import CrouchingJoystick, Joystick
 from metatron_envs.skills.pick_up import PickUp
 from metatron_envs.skills.reach import Reach
 from metatron_envs.skills.recovery import Recovering, Rise
@@ -17,6 +18,7 @@ __all__ = [
     "SKILLS",
     "Crawl",
     "Crouch",
+    "CrouchingJoystick",
     "For",
     "Free",
     "GoTo",
@@ -24,6 +26,7 @@ __all__ = [
     "Hands",
     "Hold",
     "InOrder",
+    "Joystick",
     "PickUp",
     "Play",
     "Reach",

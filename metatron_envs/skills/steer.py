@@ -20,7 +20,7 @@ from metatron_envs.skills.leash import leash_pull
 
 DEEPEST_STANDING, DEEPEST_WALKING = 0.4, 0.2
 """Metres by which the torso may be lowered."""
-_SINKING_SPEED = 0.3
+_SINKING_SPEED, _STILL = 0.3, 1e-3
 _NOW_AND_SLOTS = Constant(np.arange(SLOTS + 1) * SLOT_GAP)
 
 
@@ -123,13 +123,18 @@ class Crouch(Steer):
     def resume(self, body: BodyState, memory: Memory) -> Memory:
         return {**super().resume(body, memory), "drop": 0 * memory["drop"]}
 
+    def heights(self, body: BodyState, memory: Memory) -> Array:
+        """(N,) torso heights. Override this to crouch by your own rule."""
+        return 0 * body.heading + self.height
+
     def _sinking(self, body: BodyState, memory: Memory) -> Array:
         """(N,) metres still to sink."""
         xp, (velocity_w, _) = body.xp, self.command(body, memory)
-        walking = abs(to_complex(velocity_w)) + abs(memory["velocity"][:, 0]) > 0
-        deepest = xp.where(walking, DEEPEST_WALKING, DEEPEST_STANDING)
+        walking = abs(to_complex(velocity_w)) + abs(memory["velocity"][:, 0]) > _STILL
+        wanted = xp.floats(standing_height(body.robot) - self.heights(body, memory)).clip(0.0, None)
         return (
-            xp.floats(deepest.clip(0.0, max(0.0, standing_height(body.robot) - self.height))) - memory["drop"]
+            xp.minimum(wanted, xp.floats(xp.where(walking, DEEPEST_WALKING, DEEPEST_STANDING)))
+            - memory["drop"]
         )
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:

@@ -8,12 +8,24 @@ from typing import Annotated, Any
 
 import tyro
 
-from metatron_policy.cli import catalogue, demo, generating, importing, inspecting, recipes, scoring, training
+from metatron_policy.cli import (
+    catalogue,
+    demo,
+    generating,
+    importing,
+    inspecting,
+    recipes,
+    scoring,
+    skills,
+    training,
+    viewing,
+)
 from metatron_policy.cli.writing import complain
 
 _EXTRAS = {
     **dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train"),
     **dict.fromkeys(("tensorrt", "cuda"), "tensorrt"),
+    **dict.fromkeys(("viser", "mjviser", "optuna"), "workbench"),
     "pygame": "pad",
     "xrobotoolkit_sdk": "headset",
 }
@@ -33,8 +45,11 @@ _COMMANDS: dict[str, Any] = {
     },
     "train": {"tracker": training.TrainTracker, "student": training.TrainStudent, "all": training.TrainAll},
     "export": training.Export,
+    "view": viewing.View,
+    "skill": {"new": skills.New, "score": skills.Score, "tune": skills.Tune, "fit": skills.Fit},
 }
 _GROUP_HELP = {
+    "skill": "Write, score and tune skills.",
     "motions": "Make and inspect motion libraries.",
     "train": "Train a tracker, a student, or all of them.",
 }
@@ -61,7 +76,7 @@ def run_commands(
     *errors: type[Exception],
 ) -> int:
     command = tyro.cli(_union(commands), prog=program, description=description, args=arguments)
-    expected = (ValueError, TypeError, OSError, *errors)
+    expected: tuple[type[Exception], ...] = (ValueError, TypeError, OSError, *errors)
     try:
         return command.run() or 0
     except ModuleNotFoundError as error:

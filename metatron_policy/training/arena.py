@@ -15,7 +15,7 @@ from metatron_policy.configs import RunSettings
 
 _BIN_FRAMES = 50
 _REWEIGHT_STEPS = 200
-_LEAST_PUSH, _SURVIVAL_NEEDED = 60.0, 0.7
+_LEAST_PUSH = 60.0
 
 
 def fresh_seed(rng: np.random.Generator) -> int:
@@ -28,9 +28,9 @@ def validation_seed(settings: RunSettings) -> int:
 
 
 class Pushing(NamedTuple):
-    """In newtons."""
-
     strongest: float
+    survived: float
+    """The share of pushes that must be survived for them to grow."""
     first: float = _LEAST_PUSH
     step: float = 1.0
     """By which each fall weakens the pushes from its side."""
@@ -106,7 +106,7 @@ class Arena:
     def _adapt_pushes(self, since_push: np.ndarray, sector: np.ndarray, failed: np.ndarray) -> None:
         pushes = np.bincount(sector[since_push == 0], minlength=PUSH_SECTORS)
         falls = np.bincount(sector[failed & (since_push < PUSH_GRACE)], minlength=PUSH_SECTORS)
-        self._set_pushes(self._newtons + self._pushing.step * ((1 - _SURVIVAL_NEEDED) * pushes - falls))
+        self._set_pushes(self._newtons + self._pushing.step * ((1 - self._pushing.survived) * pushes - falls))
 
     def figures(self) -> dict[str, float]:
         """Means since the last call."""

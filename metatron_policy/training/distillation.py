@@ -22,7 +22,7 @@ from metatron_policy.training.replay import Replay
 _PAIR_SHARE = 8
 """One sample in this many comes with its successor, for the temporal losses."""
 _RATE_RAMP_UPDATES = 200
-_FULL_SCALE = 0.35
+_FULL_SCALE, _SURVIVED = 0.35, 0.55
 
 
 class DistillationLearner(Learner):
@@ -40,7 +40,7 @@ class DistillationLearner(Learner):
                 config,
                 int(count),
                 # The teacher knows what to do already, so there is no need to begin gently.
-                Pushing(expert.push, first=0.6 * expert.push, step=8.0),
+                Pushing(expert.push, _SURVIVED, first=0.6 * expert.push, step=8.0),
                 seed + int(end),
                 motions=expert.motions,
                 teacher=expert.teacher(),

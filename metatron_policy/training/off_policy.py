@@ -39,6 +39,7 @@ class OffPolicyLearner(TrackerLearner):
         self._replay = Replay(settings.buffer, config.envs)
         self._support = torch.linspace(0, 1, settings.value_bins, device=device)
         self._exploration = torch.linspace(*settings.exploration, config.envs, device=device)[:, None]
+        self._noise = torch.zeros(config.envs, joints, device=device)
         self._updates = 0
         self.parts.update(
             critic=self._critic,
@@ -47,15 +48,15 @@ class OffPolicyLearner(TrackerLearner):
             critic_optimizer=self._critic_optimizer,
         )
 
-    def _noisy(self, features: Tensor, std: Tensor | float) -> Tensor:
-        residual = self.policy.residual(features)
-        return (residual + std * torch.randn_like(residual)).clamp(-RESIDUAL_SPAN, RESIDUAL_SPAN)
+    def _noisy(self, features: Tensor, noise: Tensor) -> Tensor:
+        return (self.policy.residual(features) + noise).clamp(-RESIDUAL_SPAN, RESIDUAL_SPAN)
 
     def advance(self, progress: float) -> int:
-        settings = self._settings
+        settings, kept = self._settings, self._settings.noise_memory
+        self._noise = kept * self._noise + (1 - kept**2) ** 0.5 * torch.randn_like(self._noise)
         with torch.no_grad(), self.compute.autocast():
             features, truth = self.look()
-            residual = self._noisy(features, self._exploration)
+            residual = self._noisy(features, self._exploration * self._noise)
         self._replay.add(features=features, truth=truth, residual=residual, **self.act(residual)._asdict())  # type: ignore[arg-type]
         if self._replay.holds(settings.warmup, settings.return_steps):
             set_rate(self._actor_optimizer, decayed(settings.actor_rate, progress))
@@ -76,7 +77,10 @@ class OffPolicyLearner(TrackerLearner):
         gained = (reward * counted * discount**ahead).sum(1)
         carried = discount**steps * ~(terminated & counted).any(1)
         with self.compute.autocast():
-            residual = self._noisy(replay.get("features", arrival), self._settings.target_noise)
+            noise = self._settings.target_noise * torch.randn(
+                len(index), self._noise.shape[1], device=index.device
+            )
+            residual = self._noisy(replay.get("features", arrival), noise)
             truth = self.truth_normalizer(replay.get("truth", arrival))
             later = self._target(torch.cat([truth, residual], -1)).softmax(-1)
         return project(later, gained[:, None] + carried[:, None] * self._support)

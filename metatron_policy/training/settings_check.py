@@ -12,6 +12,8 @@ _SHARES = {
     "randomize",
     "fallen",
     "survival",
+    "survived",
+    "noise_memory",
     "teacher_share",
     "deployed_share",
     "discount",

@@ -6,10 +6,11 @@ import dataclasses
 
 import numpy as np
 
+from metatron_envs.geometry import norm
 from metatron_policy.evaluation import Actor
 
-_LEG_JOINTS = 12
-_ASTRAY = (0.5, 0.9)
+_LEGS, _WAIST = np.s_[:, :12], np.s_[:, 12:15]
+_ASTRAY = (0.65, 1.0)
 """The rescuer's say grows from none to all between these."""
 
 
@@ -21,7 +22,13 @@ class Rescued:
     rescuer: Actor
 
     def __call__(self, observation: dict[str, np.ndarray]) -> np.ndarray:
-        speed = np.linalg.norm(observation["lin_vel_h"] - observation["reference_motion"][:, :3], axis=1)
-        legs = (observation["joint_pos"] - observation["reference_joint_pos"])[:, :_LEG_JOINTS]
-        say = np.interp(speed + 0.5 * np.linalg.norm(legs, axis=1), _ASTRAY, (0, 1))[:, None]
+        wanted = observation["reference_motion"]
+        astray = (
+            norm(observation["lin_vel_h"] - wanted[:, :3])
+            + 0.5 * norm((observation["joint_pos"] - observation["reference_joint_pos"])[_LEGS])
+            # A push on the torso bends the waist before it moves the pelvis.
+            + 0.15 * norm((observation["joint_vel"] - observation["reference_joint_vel"])[_WAIST])
+            + 0.1 * norm(observation["ang_vel_b"] - wanted[:, 3:6])
+        )
+        say = np.interp(astray, _ASTRAY, (0, 1))[:, None]
         return (1 - say) * self.teacher(observation) + say * self.rescuer(observation)

@@ -26,7 +26,7 @@ class TrackerLearner(Learner):
             "Tracking",
             config,
             config.envs,
-            Pushing(config.push),
+            Pushing(config.push, config.survived),
             seed,
             motions=config.motions,
             action_mode="residual",

@@ -2,43 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from metatron_envs.arrays import Array, Memory
-from metatron_envs.geometry import direction, from_complex
+from metatron_envs.arrays import Memory
 from metatron_envs.physics.scene import Box
 from metatron_envs.prompts import Prompt
 from metatron_envs.robots.posing import standing_height
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import (
-    Crouch,
+    CrouchingJoystick,
     Hands,
     InOrder,
+    Joystick,
     Recovering,
     Sit,
     Skill,
     StandUp,
-    Steer,
     Switch,
     Together,
 )
 from metatron_real.inputs.device import TOP_SPEEDS, Device, Wish
 
 _CROUCH = 0.2
-
-
-class _Driven(Steer):
-    wish: Callable[[], Wish]
-
-    def command(self, body: BodyState, memory: Memory) -> tuple[Array, Array]:
-        wish, heading = self.wish(), memory["heading"][:, 0]
-        velocity = complex(wish.forward * TOP_SPEEDS[0], wish.left * TOP_SPEEDS[1]) * direction(heading)
-        # The gait turns at its own rate until it faces as asked, so it is asked for one step's turn.
-        return from_complex(velocity), heading + wish.turn * TOP_SPEEDS[2] * body.robot.control_dt
-
-
-class _DrivenCrouch(_Driven, Crouch):
-    pass
 
 
 class Teleop(Recovering):
@@ -49,8 +32,7 @@ class Teleop(Recovering):
 
     def __init__(self, device: Device, seat: Box | None = None, back: Box | None = None) -> None:
         self.device, self.wish, self.lost = device, Wish(), False
-        self._crouch, self._hands, walk = _DrivenCrouch(), Hands(), _Driven()
-        walk.wish = self._crouch.wish = lambda: self.wish
+        self._crouch, self._hands, walk = CrouchingJoystick(self._sticks), Hands(), Joystick(self._sticks)
         modes: dict[str, Skill] = {
             "walk": walk,
             "crouch": self._crouch,
@@ -60,6 +42,13 @@ class Teleop(Recovering):
             modes.update(sit=Sit(seat, back), leave_seat=InOrder(StandUp(seat, back), walk))
         self.modes = Switch(**modes)
         super().__init__(self.modes)
+
+    def _sticks(self) -> tuple[float, float, float]:
+        return (
+            self.wish.forward * TOP_SPEEDS[0],
+            self.wish.left * TOP_SPEEDS[1],
+            self.wish.turn * TOP_SPEEDS[2],
+        )
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         wish, modes, height = self.device.poll(), self.modes, standing_height(body.robot)

@@ -1,5 +1,9 @@
 import dataclasses
+import re
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,10 +13,14 @@ from metatron_envs import Box, simulation
 from metatron_envs.geometry import heading_quat, quat_heading, quat_multiply
 from metatron_envs.robots import G1
 from metatron_envs.skills import Crouch, For, InOrder, Reach, Recovering, Sit, Stand, StandUp, Steer
+from metatron_real import Limits
 from metatron_real.cli import main
 from metatron_real.flight_log import STEPS, FlightLog
 from metatron_real.guard import Mode
 from metatron_real.inputs import Teleop, UnitreeRemote
+from metatron_real.stand_in.process import StandIn
+
+ROOT = Path(__file__).parents[2]
 
 
 def from_start(start, place):
@@ -115,3 +123,39 @@ def test_it_gets_up_after_a_fall_and_follows_the_remote(rig, drive):
     env.unwrapped.hold()
     time.sleep(2)
     assert robot()["torso"][2] > 0.75 and not robot()["fallen"]
+
+
+def test_the_code_in_the_hardware_guide_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("metatron_real.env.Limits", lambda: Limits(0.4, 0.5))
+    guide, names = (ROOT / "docs" / "hardware.md").read_text(encoding="utf-8"), {}
+    for block in re.findall(r"```python\n(.*?)```", guide, re.DOTALL):
+        exec(block, names)
+    assert names["ended"] and len(list((tmp_path / "flights").iterdir())) == 1
+
+
+def test_the_command_runs_a_skill_only_once_confirmed(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "metatron_real.cli",
+        "run",
+        "--interface",
+        "lo",
+        "--domain",
+        "1",
+        "--seconds",
+        "0.2",
+    ]
+    with StandIn() as robot:
+        refused = subprocess.run(command, input="no\n", cwd=tmp_path, capture_output=True, text=True)
+        assert (
+            refused.returncode == 2
+            and "did not confirm" in refused.stderr
+            and robot()["control"] == "built-in"
+        )
+        done = subprocess.run(
+            [*command, "--input", "remote"], input="yes\n" * 4, cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0 and done.stdout.count("Type yes") == 4, done.stderr
+        assert robot()["control"] == "damping"

@@ -1,0 +1,1 @@
+"""`metatron view`: the simulation, its picture in a browser, and the controls."""

@@ -1,0 +1,1 @@
+"""Skill files: writing, scoring and tuning them."""
