@@ -117,7 +117,7 @@ def main():
         f"EnvPool G1JoystickFlatTerrain-v1, 2 ms: {pool_one:,.0f} steps/s on 1 thread, {pool_two:,.0f} on 2"
     )
 
-    cases = [(TRACKING, count, physics) for count in (256, 16, 4096) for physics in PRESETS]
+    cases = [(TRACKING, count, physics) for count in (256, 16, 4096) for physics in ("accurate", "fast")]
     rows = []
     for env_id, count, physics in cases + [
         (env_id, 256, "accurate") for env_id in TASKS if env_id != TRACKING

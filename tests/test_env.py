@@ -86,14 +86,19 @@ def test_unseeded_environments_differ():
 
 
 @pytest.mark.parametrize("sign", [-1, 1])
-def test_full_actions_reach_past_the_limits_no_faster_than_the_motors(sign):
-    env, _ = started()
+def test_full_actions_reach_past_the_limits_within_the_motors_speed_and_torque(sign):
+    env, _ = started(sensor_noise=False)
     previous = env.data.ctrl
-    for _ in range(15):
+    for step in range(60):
+        before = env.data
         env.step(np.full(29, sign))
-        assert (np.abs(env.data.ctrl - previous) <= G1.per_joint("speed_limit") * 0.02 + 1e-5).all()
+        torque = G1.per_joint("kp") * (env.data.ctrl - before.qpos[7:]) - G1.per_joint("kd") * before.qvel[6:]
+        share = np.abs(torque) / G1.per_joint("torque_limit")
+        gentle = np.abs(env.data.ctrl - previous) <= G1.per_joint("speed_limit") * 0.02 + 1e-5
+        assert share.max() < 1.001 and (gentle | (share > 0.999)).all() and (step > 0 or gentle.all())
         previous = env.data.ctrl
-    np.testing.assert_allclose(previous, G1.joint_range[:, max(sign, 0)] + sign * 2.5 * SCALE, atol=1e-5)
+    furthest = np.isclose(previous, G1.joint_range[:, max(sign, 0)] + sign * 2.5 * SCALE, atol=1e-5)
+    assert (furthest | (share > 0.999)).all() and furthest.sum() > 15
 
 
 def test_local_and_residual_actions():

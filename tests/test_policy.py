@@ -12,8 +12,9 @@ import torch
 from helpers import DISTILL, PROMPT, PUSH, STEERING, TRACKING, row
 
 import metatron_policy
-from metatron_envs import Box, Prompt
+from metatron_envs import Prompt
 from metatron_envs.arrays import NUMPY
+from metatron_envs.motions.synthesis.walks import march
 from metatron_envs.prompts.streams import FEATURES_SHOWN
 from metatron_envs.robots import G1
 from metatron_policy.checkpoints import load_network
@@ -29,11 +30,11 @@ def observation():
 @pytest.mark.parametrize(
     ("env_id", "name", "options", "least"),
     [
-        (STEERING, "g1", {}, 0.9),
-        (PUSH, "g1", {"force": 200}, 0.95),
-        (PUSH, "g1", {"force": 400}, 0.6),
+        (STEERING, "g1", {}, 0.95),
+        (PUSH, "g1", {"force": 400}, 0.95),
+        (PUSH, "g1", {"force": 600}, 0.7),
         (TRACKING, "g1-tracker", {}, 0.9),
-        (TRACKING, "g1-locomotion", {"leash": True, "push": 300}, 0.9),
+        (TRACKING, "g1-locomotion", {"leash": True, "push": 500, "motions": march(G1, 100)}, 0.8),
     ],
 )
 def test_shipped_policies_do_their_tasks(env_id, name, options, least):
@@ -81,13 +82,15 @@ def test_a_hidden_value_never_changes_the_action(policy, observation):
     np.testing.assert_array_equal(policy({**observation, **littered}), policy(observation))
 
 
-def test_prompts_and_latents_change_the_action_and_unmet_boxes_do_not(policy):
+def test_prompts_and_latents_change_the_action_and_far_goals_saturate(policy):
     def action(**options):
         return policy(gym.make_vec(PROMPT, 32, **{"skill": Prompt(), **options}).reset(seed=0)[0])
 
     assert np.abs(action(skill=Prompt.velocity((1, 0))) - action()).max() > 1e-2
     assert np.abs(action(sampling=True) - action()).max() > 1e-3
-    np.testing.assert_array_equal(action(scene=[Box((2, 0, 0.2), (1, 1, 0.4))]), action())
+    np.testing.assert_allclose(
+        *(action(skill=Prompt.target("torso", xy=(x, 0))) for x in (100, 1e6)), atol=1e-3
+    )
 
 
 def test_an_observation_that_does_not_fit_is_explained(policy):

@@ -6,6 +6,7 @@ from helpers import DISTILL, PROMPT, TRACKING
 
 from metatron_envs import Box, Prompt, PromptSampler
 from metatron_envs.motions import MotionLibrary
+from metatron_envs.motions.synthesis import reach, sit
 from metatron_envs.prompts import Targets
 from metatron_envs.prompts.encoding import PROMPT_SIZES
 from metatron_envs.robots import G1
@@ -147,3 +148,29 @@ def test_stepping_episodes_are_prompted_like_the_steering_skill():
     for key in PROMPT_SIZES:
         if key.endswith(("_mask", "_time")):
             np.testing.assert_allclose(sampled[key], written[key], atol=1e-6)
+
+
+def formed(form, motions, count=64):
+    envs = gym.make_vec(
+        DISTILL, count, motions=motions, sampler=PromptSampler(**{form: 1.0}), sensor_noise=False
+    )
+    observation = envs.reset(seed=0)[0]
+    return observation, observation["world_mask"].reshape(count, 5, 5, 4), envs
+
+
+def test_a_busy_hand_is_always_shown_and_an_idle_one_seldom():
+    _, mask, envs = formed("handling", reach(G1, 1), 200)
+    busy, shown = envs.task.tables.hands_busy[envs.simulation.memory["frame"]], mask[:, 0, 1:3, 0] > 0
+    assert busy.any() and shown[busy].all() and shown[~busy].mean() < 0.25 and not mask[:, :, 0].any()
+
+
+def test_settling_shows_three_targets_where_the_body_will_rest():
+    _, mask, envs = formed("settling", sit(G1, 0))
+    assert (mask[:, 0].any(-1) == [1, 0, 0, 1, 1]).all() and not mask[:, 1:].any()
+    heights = envs.simulation.observer.prompt.world.poses[:, 0, 0, 0, 2]
+    assert set(heights.round(1).astype(float).round(1)) == {0.6, 0.8}
+
+
+def test_the_shares_of_forms_cannot_pass_one():
+    with pytest.raises(ValueError, match="styled must be"):
+        PromptSampler(stepping=0.7, styled=0.4)

@@ -1,8 +1,10 @@
 import dataclasses
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -12,8 +14,9 @@ from filelock import FileLock
 from helpers import DISTILL
 
 import metatron_policy
-from metatron_envs import EVALUATION_SEEDS
+from metatron_envs import EVALUATION_SEEDS, PromptSampler
 from metatron_policy.checkpoints import load_network, load_tree, save_tree
+from metatron_policy.cli.main import main
 from metatron_policy.configs import (
     OffPolicySettings,
     PpoSettings,
@@ -24,14 +27,16 @@ from metatron_policy.configs import (
 )
 from metatron_policy.networks.student import Gaussian
 from metatron_policy.networks.tracker import quantize
-from metatron_policy.training.arena import Arena, validation_seed
-from metatron_policy.training.compute import Compute
+from metatron_policy.training.arena import Arena, Pushing, validation_seed
+from metatron_policy.training.compute import Compute, descend
 from metatron_policy.training.distillation import DistillationLearner
 from metatron_policy.training.experts import read_experts
 from metatron_policy.training.off_policy import OffPolicyLearner, project
+from metatron_policy.training.pipeline import write_experts
 from metatron_policy.training.ppo import PpoLearner, advantages
 from metatron_policy.training.replay import Replay
 from metatron_policy.training.run import train
+from metatron_policy.training.teachers import Rescued
 
 BRIEF = {"minutes": 0.02, "envs": 16, "eval_episodes": 2}
 TRACKER = TrackerTraining(
@@ -149,14 +154,68 @@ def test_experts_share_the_environments_by_weight(tmp_path):
 
 
 def test_pushes_grow_only_while_they_are_survived():
-    arena = Arena("Tracking", TRACKER, 128, 500.0, seed=0)
-    tracker, first = metatron_policy.load("g1-locomotion"), arena.task.push
-    for _ in range(500):
+    arena = Arena("Tracking", TRACKER, 64, Pushing(500.0, 0.7, first=150.0, step=4.0), seed=0)
+    tracker, first = metatron_policy.load("g1-tracker"), arena.task.push_shares
+    for _ in range(300):
         arena.step(tracker(arena.observation))
-    grown = arena.task.push
-    for _ in range(900):
-        arena.step(np.zeros((128, 29)))
-    assert first < grown and arena.task.push < grown
+    grown = arena.task.push_shares
+    for _ in range(400):
+        arena.step(np.zeros((64, 29)))
+    assert first.mean() < grown.mean() > arena.task.push_shares.mean()
+
+
+def test_the_rescuer_labels_only_states_far_from_the_reference():
+    teacher = Rescued(lambda _: np.zeros((2, 29)), lambda _: np.ones((2, 29)))
+    observation = gym.make_vec(DISTILL, 2, sensor_noise=False).reset(seed=0)[0]
+    observation["lin_vel_h"][1, 1] += 1.5
+    assert teacher(observation)[:, 0].tolist() == [0, 1]
+
+
+def test_soap_fits_correlated_inputs_far_better_than_adamw():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(256, 24, generator=generator) * torch.logspace(0, -2, 24)
+    turn = torch.linalg.qr(torch.randn(24, 24, generator=generator))[0]
+    labels, losses = inputs / inputs.std(0) @ torch.randn(24, 3, generator=generator) / 50, {}
+    for name in ("adamw", "soap"):
+        layer = torch.nn.Linear(24, 3)
+        optimizer = Compute("cpu", None).optimizer(name, layer, rate=0.01, decay=0.0)
+        for _ in range(500):
+            descend(optimizer, loss := (layer(inputs @ turn) - labels).square().mean())
+        losses[name] = loss.item()
+    assert losses["soap"] < 0.3 * losses["adamw"]
+
+
+def test_a_run_of_the_first_release_resumes(tmp_path):
+    shutil.copytree(Path(__file__).parent / "released" / "run-0.1.0", tmp_path, dirs_exist_ok=True)
+    before = load_tree(tmp_path / "state.safetensors")["ledger"]
+    off_policy = dataclasses.replace(TRACKER.off_policy, critic=(2,))
+    settings = {
+        "network": TrackerShape((2,)),
+        "off_policy": off_policy,
+        "minutes": before["seconds"] / 60 + 0.01,
+    }
+    assert (
+        train(dataclasses.replace(TRACKER, out=tmp_path, push=200.0, **settings)).samples > before["samples"]
+    )
+
+
+def test_train_all_runs_every_stage_on_synthesis_alone(tmp_path):
+    kinds = {"locomotion": "march = 1", "recovery": "brisk-get-up = 1", "scene": "sit = 1"}
+    recipe, out = tmp_path / "recipe.toml", tmp_path / "runs [1]"
+    groups = [f"[groups.{group}]\nsynthetic = {{ {kind} }}" for group, kind in kinds.items()]
+    recipe.write_text("\n".join(['robot = "g1"', *groups]))
+    flags = ["--out", out, "--data", tmp_path / "data [1]", "--recipe", recipe, "--eval-episodes", 1]
+    assert main(["train", "all", "--minutes", "0.01", *map(str, flags)]) == 0
+    names = sorted(path.parent.name for path in out.glob("*/best.onnx"))
+    assert names == ["g1", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
+    experts = read_experts(out / "experts.toml")
+    assert (
+        len(experts) == 3 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping
+    )
+    write_experts(out / "plain.toml", tmp_path / "data [1]", plain=True)
+    assert all(
+        expert.sampler == PromptSampler() and not expert.push for expert in read_experts(out / "plain.toml")
+    )
 
 
 def test_bad_settings_are_refused_before_anything_is_written(tmp_path):
