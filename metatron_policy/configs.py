@@ -163,6 +163,6 @@ FLAGSHIP: dict[str, Any] = {
     "rate": 1.5e-3,
     "averaging": 0.01,
     "eval_minutes": 15.0,
-    "losses": Losses(kl=(5e-4, 5e-4)),
+    "losses": Losses(kl=(1e-3, 1e-3)),
 }
 """The student's settings in `metatron train all`."""

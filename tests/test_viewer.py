@@ -15,6 +15,8 @@ from metatron_policy.cli.viewing import View
 from metatron_policy.viewer.session import Session
 
 QUIET = ["quic", "background-networking", "component-update", "sync"]
+SCALE = 0.5
+"""The browser draws in software, so few pixels keep it quick."""
 expect.set_options(timeout=30_000)
 
 
@@ -77,7 +79,7 @@ def opened(browser, **options):
     page = View(port=18_080, **options).page()
     thread = threading.Thread(target=page.run)
     thread.start()
-    tab = browser.new_page(viewport={"width": 900, "height": 820})
+    tab = browser.new_page(viewport={"width": 900, "height": 820}, device_scale_factor=SCALE)
     try:
         tab.goto(page.address)
         yield page, tab
@@ -94,11 +96,15 @@ def until(condition):
         time.sleep(0.1)
 
 
-def shows_a_robot(tab, name):
+def pixels(tab, name):
     picture = tab.screenshot(
         path=f"{os.environ['SCREENSHOTS']}/{name}.png" if "SCREENSHOTS" in os.environ else None
     )
-    return (np.array(Image.open(io.BytesIO(picture)).convert("L"))[150:700, 330:490] < 90).sum() > 300
+    return np.array(Image.open(io.BytesIO(picture)).convert("RGB"))
+
+
+def shows_a_robot(tab, name):
+    return (pixels(tab, name)[75:350, 150:275].max(-1) < 90).sum() > 60
 
 
 def test_the_page_in_a_browser(browser, tmp_path):
@@ -121,20 +127,21 @@ def test_the_page_in_a_browser(browser, tmp_path):
             tab.keyboard.press("i")
         until(lambda: session.command[0] == 0.6 and session.simulation.world.qvel[0, 0] > 0.4)
         tab.get_by_role("button", name="Halt").click()
+        tab.keyboard.press("p")
         tab.get_by_role("button", name="Place a seat").click()
-        tab.get_by_role("button", name="Push").click()
         until(lambda: session.task.push_w.any() and session.task.boxes.any())
+        tab.keyboard.press("r")
 
         tab.get_by_label("Skill", exact=True).first.click()
         tab.get_by_role("option", name="drag targets").click()
         until(lambda: session.skill == "drag targets" and shows_a_robot(tab, "drag"))
-        for x, y in np.ndindex(5, 12):
-            tab.mouse.move(400 + 25 * x, 300 + 20 * y)
-            tab.mouse.down()
-            tab.mouse.move(402 + 25 * x, 298 + 20 * y)
-            tab.mouse.up()
-            if session.drag.handles:
-                break
+        red, green, blue = pixels(tab, "handles")[:, : round(550 * SCALE)].T.astype(int)
+        # The highest arrow that points up is the torso's.
+        y, x = np.argwhere(((blue > 200) & (red < 90) & (green < 150)).T)[2] / SCALE
+        tab.mouse.move(x, y + 4)
+        tab.mouse.down()
+        tab.mouse.move(x, y + 40, steps=2)
+        tab.mouse.up()
         until(lambda: session.drag.handles)
 
 

@@ -60,7 +60,7 @@ def test_tuning_finds_the_constant_and_scoring_compares(skill, tmp_path):
         b"0.78", repr(height).encode()
     )
     said = skill("score", path, "--no-sheet", "--seed", 5)[1]
-    assert re.search(r"success +75.0% of 4.* 0.0% of 4", said) and "another seed" in said
+    assert re.search(r"success +75.0% of 4.* 0.0% of 4", said) and "differed in: seed" in said
     assert re.search(r"gap=0.05 +(touched the scene|fell)", said)
 
 

@@ -50,7 +50,9 @@ def save_contact_sheet(clips: Sequence[Clip], columns: int, path: Path) -> None:
     figure = Figure(figsize=(sheet.shape[1] / _DPI, sheet.shape[0] / _DPI), dpi=_DPI)
     figure.figimage(sheet, zorder=-1)
     for row, clip in enumerate(clips):
-        label = f" {clip.name}, {clip.seconds:.1f} s"
+        label = f" {clip.name}"
+        for column, seconds in enumerate(np.linspace(0, clip.seconds, columns)):
+            figure.text(column / columns, 1 - (row + 0.98) / len(clips), f" {seconds:.1f} s", size=8)
         figure.text(0, 1 - (row + 0.02) / len(clips), label, va="top", size=9, parse_math=False)
     _save(figure, path)
 

@@ -57,9 +57,11 @@ def _among(form: Array, *names: str) -> Array:
 
 def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory) -> Memory:
     """An episode's plan: `papers`, but for the rows whose `form` is an index into `FORMS`."""
-    xp, draws = namespace_of(form), episode.uniform("form", 10)
+    xp, draws = namespace_of(form), episode.uniform("form", 11)
     styled, distant = _among(form, "styled"), _among(form, "distant")
-    lone = _BODY_NUMBERS[xp] == xp.floor(draws[:, :1] * 4 - 1).clip(0.0, None)
+    # A number past the last body stands for the velocity.
+    lone = _BODY_NUMBERS[xp] == xp.floor(draws[:, :1] * 7 - 1).clip(0.0, None)
+    rushed = distant & ~lone.any(1)
     mask = xp.select(
         _among(form, "stepping") & (draws[:, 1] < 0.3), CROUCHING_MASK[xp], _ALL_MASKS[xp][xp.integers(form)]
     )
@@ -71,7 +73,7 @@ def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory)
         "world_lead": xp.select(styled, lead[:, -1:], lead),
         "world_period": form * 0 + 1,
         "canonical_mask": 0 * mask,
-        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled"))[:, None],
+        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled") | rushed)[:, None],
         "style_mask": style,
     }
     return {
@@ -79,10 +81,11 @@ def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory)
         "form": form,
         "idle_hands_shown": draws[:, 2:4] < 0.15,
         "hand_parts": _HAND_PARTS[xp][xp.integers(draws[:, 4] < 0.4)],
+        "lone_hand": draws[:, 10] < 0.75,
         "fallback_hand": xp.stack([draws[:, 5] < 0.5, draws[:, 5] >= 0.5], -1),
         # People often write one deadline, and never count it down.
         "fixed_seconds": (0.2 + 1.8 * draws[:, 6]) * ((draws[:, 7] < 0.6) | distant),
-        "far_height": (8 * draws[:, 8] - 4) * (abs(draws[:, 8] - 0.5) > 0.15) * (draws[:, 9] < 0.5),
+        "far_height": (8 * draws[:, 8] - 4) * (abs(draws[:, 8] - 0.5) > 0.15) * (draws[:, 9] < 0.7),
     }
 
 
@@ -103,7 +106,9 @@ def reschedule(
     # A busy hand is always shown, so that a hidden one comes to mean a hand at rest.
     busy = motions.hands_busy[frame] | plan["idle_hands_shown"]
     pointed = motions.hands_busy[rest]
-    pointed = xp.select(pointed.any(1), pointed, plan["fallback_hand"])
+    # Of two busy hands, often only one is shown; and of two idle ones, always one.
+    one_only = ~pointed.any(1) | (pointed.all(1) & plan["lone_hand"])
+    pointed = xp.select(one_only, plan["fallback_hand"], pointed)
     hands = xp.select(pointing, pointed, busy & _among(form, "stepping", "waypoints", "handling")[:, None])
     in_use = xp.select(pointing, _FIRST_SLOT[xp][None], xp.floats(mask.any(-1).any(-1))[..., None, None])
     mask[:, :, 1:3] += in_use * hands[:, None, :, None] * plan["hand_parts"][:, None, None]

@@ -52,7 +52,7 @@ class PromptSampler:
     styled: float = 0.0
     """Frames from the middle of the clip, the velocity and the heading."""
     distant: float = 0.0
-    """One body, far off in the direction of travel."""
+    """One body or the velocity, far off in the direction of travel."""
     decoys: float = 0.0
     """Apart from those: the share of episodes, up to a half, that show boxes which are not there."""
 
@@ -106,7 +106,8 @@ class PromptSampler:
         due, mask = schedule("canonical")
         canonical = targets(motions.canonical[due], mask, xp.floats([1, 0]), xp.floats(due - frame) * dt)
         due, mask, seconds = reschedule(plan, body, motions, *schedule("world"))
-        poses = translated(motions.poses_w[due, 1:], body.inputs["offset_w"] + far_shift(plan, body, motions))
+        far = far_shift(plan, body, motions)
+        poses = translated(motions.poses_w[due, 1:], body.inputs["offset_w"] + far)
 
         first, draws = motions.first_frame[frame], plan["style_draws"]
         examples = xp.select(
@@ -117,7 +118,9 @@ class PromptSampler:
         return Prompt(
             world=targets(poses, mask, motions.torso_direction_w[due], seconds),
             canonical=canonical,
-            travel=Velocity(body.to_heading(motions.travel_w[frame[:, 0]]), plan["velocity_mask"]),
+            travel=Velocity(
+                body.to_heading(motions.travel_w[frame[:, 0]] + far[:, :2]), plan["velocity_mask"]
+            ),
             examples=Style(motions.canonical[examples], motions.key_velocity_h[examples], plan["style_mask"]),
         )
 

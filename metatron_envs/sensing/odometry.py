@@ -14,7 +14,8 @@ from metatron_envs.sensing.frame import SensorFrame
 _GRAVITY = 9.81
 # The share of each error that one step corrects.
 _TILT_GAIN, _POSITION_GAIN, _VELOCITY_GAIN, _HEIGHT_GAIN = 0.07, 0.5, 0.12, 0.3
-_DOUBTFUL = 0.01
+_SETTLING_STEPS, _GRIP = 8, 2.0
+_RAISED, _ASTRAY = 0.01, 0.012
 """Metres above the lowest point, or from its anchor, at which a point is as likely lifted as not."""
 
 
@@ -42,7 +43,11 @@ class Odometry:
         xp, state, fresh = self._xp, self._state, episode.step == 0
         if state:
             # A body that is observed again without a step keeps its estimate.
-            state = xp.select_memory(episode.step != state["step"], self._advance(frame, state), state)
+            state = xp.select_memory(
+                episode.step != state["step"],
+                self._advance(frame, state, xp.floats(episode.step)[:, None]),
+                state,
+            )
         if not state or fresh.any():
             state = xp.select_memory(fresh, self._begin(frame), state)
         self._state = {**state, "step": episode.step}
@@ -76,11 +81,13 @@ class Odometry:
             **lever,
         }
 
-    def _advance(self, frame: SensorFrame, state: Memory) -> Memory:
+    def _advance(self, frame: SensorFrame, state: Memory, steps: Array) -> Memory:
         xp, dt = self._xp, self._dt
         half_turn = (frame.ang_vel_b + state["spin"]) * (dt / 4)
         quat = quat_multiply(state["quat"], xp.concat([1 + 0 * half_turn[:, :1], half_turn], 1))
-        quat = quat + _TILT_GAIN * (frame.quat_w * xp.sign((quat * frame.quat_w).sum(1))[:, None] - quat)
+        quat = quat + (1 / (steps + 1)).clip(_TILT_GAIN, 1.0) * (
+            frame.quat_w * xp.sign((quat * frame.quat_w).sum(1))[:, None] - quat
+        )
         quat = quat / norm(quat)[:, None]
         axes, points, lever = self._limbs(frame, quat)
 
@@ -90,17 +97,18 @@ class Odometry:
         imu = state["imu_w"] + dt / 2 * (velocity + state["velocity_w"])
         height = points[..., 2] - self._radii
         lowest = xp.amin(height, 1)
-        astray = state["anchors"] - points - imu[:, None]
-        raised = ((height - lowest[:, None]) / _DOUBTFUL) ** 4
-        trust = 1 / (1 + raised + (norm(astray) / _DOUBTFUL) ** 4)
+        # Anchors that were set by the first, noisy tilt would carry its error for ever.
+        anchors = xp.where(steps[..., None] > _SETTLING_STEPS, state["anchors"], points + imu[:, None])
+        astray = anchors - points - imu[:, None]
+        raised = ((height - lowest[:, None]) / _RAISED) ** 4
+        trust = 1 / (1 + raised + (norm(astray) / _ASTRAY) ** 4)
         # The lowest point always counts a little, so that an estimate thrown by an impact comes back.
         weight = trust + 0.002 / (1 + raised)
         miss = (weight[..., None] * astray).sum(1) / (weight.sum(1)[:, None] + 0.02)
 
         imu = imu + _POSITION_GAIN * miss
         imu[:, 2] += _HEIGHT_GAIN * (-lowest - imu[:, 2])
-        anchors = points + imu[:, None]
-        anchors = anchors + (trust[..., None] * 1.2).clip(0.0, 1.0) * (state["anchors"] - anchors)
+        anchors = anchors + (1 - _GRIP * trust[..., None]).clip(0.0, 1.0) * (points + imu[:, None] - anchors)
         velocity = velocity + _VELOCITY_GAIN / dt * miss
         return {
             "quat": quat,

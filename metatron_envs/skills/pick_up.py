@@ -14,8 +14,9 @@ from metatron_envs.skills.handling import Handling, eased
 STAND_OFF, PALM, HAND_RADIUS = 0.4, 0.08, 0.035
 """Metres from the ankles to the box's centre, from the wrist to the palm, and from there to the skin."""
 _SIDE = Constant([1, -1])
-_OPEN, _CLOSE, _LIFT = 1.8, 1.0, 1.4
-_ROOM, _SQUEEZE, _RISE = 0.08, 0.07, 0.26
+_OPEN, _CLOSE, _LIFT = 1.8, 1.0, 1.6
+_SETTLE, _TOE_IN, _GRIP_HEIGHT, _GRIP_DEPTH = 0.5, 0.2, 0.01, 0.01
+_ROOM, _SQUEEZE, _RISE = 0.08, 0.07, 0.31
 
 
 class _StepUp(GoTo):
@@ -34,22 +35,24 @@ class _Lift(Handling):
 
     def hands(self, body: BodyState, memory: Memory, seconds: Array) -> tuple[Array, Array]:
         xp, box, seconds = body.xp, self._furniture.rows(body)[:, -1, :, None, None], seconds[..., None]
-        closed, lifted = eased(seconds - _OPEN, _CLOSE), eased(seconds - _OPEN - _CLOSE, _LIFT)
+        closed, lifted = eased(seconds - _OPEN, _CLOSE), eased(seconds - _OPEN - _CLOSE - _SETTLE, _LIFT)
         # The arms are springs, so targets inside the box are a grip.
         aside = box[:, 4] / 2 + HAND_RADIUS + _ROOM - (_ROOM + _SQUEEZE) * closed
         place = (
             box[:, 0]
             + 1j * box[:, 1]
-            + (-PALM - 0.05 * lifted + 1j * _SIDE[xp] * aside) * direction(box[:, 6])
+            + (_GRIP_DEPTH - PALM - 0.05 * lifted + 1j * _SIDE[xp] * aside) * direction(box[:, 6])
         )
-        poses = upright_pose(place, box[:, 2] + 0.02 + _RISE * lifted, box[:, 6] + 0 * place.real)
+        poses = upright_pose(
+            place, box[:, 2] + _GRIP_HEIGHT + _RISE * lifted, box[:, 6] - _TOE_IN * _SIDE[xp] * closed
+        )
 
         # The hands spread before they go forward, and so pass the box's near corners.
         first, opened = memory["first_poses_w"][:, None, 1:3], eased(seconds, _OPEN)[..., None, None]
         return first + opened * (poses - first), xp.zeros(len(box), 2, 4) + 1
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        return memory["seconds"] > _OPEN + _CLOSE + _LIFT + 1.0
+        return memory["seconds"] > _OPEN + _CLOSE + _SETTLE + _LIFT + 1.0
 
 
 class PickUp(InOrder):

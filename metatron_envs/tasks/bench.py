@@ -74,6 +74,12 @@ class Bench:
         for name, values in self.scenarios.items():
             for value in values:
                 check_number(f"each scenario's {name}", value)
+        try:
+            inspect.signature(self.scene or (lambda **_: ())).bind(**self.scenarios)
+        except TypeError as error:
+            raise TypeError(
+                f"scene must take these arguments: {', '.join(self.scenarios)}; {error}"
+            ) from None
 
     @property
     def grid(self) -> list[Scenario]:

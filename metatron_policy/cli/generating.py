@@ -16,8 +16,8 @@ class Synthesize:
 
     out: Path
     kind: str = "walk"
-    """walk, natural-walk, march, stroll, sneak, gesture, reach, pick-up, sit, get-up, brisk-get-up, crawl
-    or roll."""
+    """walk, natural-walk, march, stroll, sneak, gesture, poses, reach, pick-up, sit, get-up, brisk-get-up,
+    crawl or roll."""
     robot: str = "g1"
     clips: int = 8
     seed: int = 0

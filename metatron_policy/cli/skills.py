@@ -111,7 +111,7 @@ class Score(_OnSkillFile):
             changed = [key for key in settings if earlier.get(key) != settings[key]]
             changed += ["scenarios"] * ([trial["scenario"] for trial in earlier["trials"]] != bench.grid)
             if changed:
-                print(f"The last run had another {', '.join(changed)}.")
+                print(f"The last run differed in: {', '.join(changed)}.")
         worst = [trials.rows[index] for index in trials.worst(_WORST)]
         print_table(
             ("Worst cases", "Outcome", "goal_error"),

@@ -74,7 +74,7 @@ class Tokenizer(nn.Module):
         past = self.history_normalizer(observation["history"]).unflatten(1, (self._lags, -1))
         age = observation["history_age"][..., None]
         velocity_shown = observation["velocity_mask"][:, None]
-        velocity = 2 * _within(observation["velocity_target"][:, None], 1.5 * _FASTEST) * velocity_shown
+        velocity = 2 * _within(observation["velocity_target"][:, None], _FASTEST) * velocity_shown
         box_shown = observation["box_mask"][..., None]
         corners = observation["box_corners"].unflatten(1, (BOXES, -1)).clamp(-4, 4) * box_shown
         return {

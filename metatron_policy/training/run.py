@@ -89,7 +89,8 @@ class _Run:
                 raise ValueError(f"{advice}. Its {key} is {saved['identity'][key]}, not {value}")
         try:
             for name, part in self._learner.parts.items():
-                part.load_state_dict(saved["parts"][name])
+                if name in saved["parts"] or not name.startswith("arena"):  # An expert may be new.
+                    part.load_state_dict(saved["parts"][name])
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{advice}: {error}") from error
         # The motions or the pushes may have changed, so the kept policy is scored anew.

@@ -29,6 +29,9 @@ class Rescued:
             # A push on the torso bends the waist before it moves the pelvis.
             + 0.15 * norm((observation["joint_vel"] - observation["reference_joint_vel"])[_WAIST])
             + 0.1 * norm(observation["ang_vel_b"] - wanted[:, 3:6])
+            # Fast steps and turns are followed less closely at the best of times.
+            - 0.8 * (norm(wanted[:, :2]) - 1.1).clip(0)
+            - 0.15 * abs(wanted[:, 5])
         )
         say = np.interp(astray, _ASTRAY, (0, 1))[:, None]
         return (1 - say) * self.teacher(observation) + say * self.rescuer(observation)

@@ -12,7 +12,7 @@ from metatron_envs.geometry import heading_quat
 from metatron_envs.physics.appearance import SKIN_GROUP, visual_model
 from metatron_envs.physics.model import BOX_COLOUR, Stage
 from metatron_envs.physics.rendering import GOAL_COLOURS
-from metatron_envs.prompts import Prompt
+from metatron_envs.prompts import SLOTS, Prompt
 from metatron_envs.robots import G1, KEY_BODIES
 
 ROOT = "/world"
@@ -36,10 +36,16 @@ class Picture:
             for body in np.unique(model.geom_bodyid[skin]).tolist()
         }
         self._key_bodies = [model.body(G1.links[name]).id for name in KEY_BODIES]
-        nothing = np.zeros((0, 3), np.float32)
-        self._goals = scene.add_point_cloud(
-            f"{ROOT}/goals", nothing, (0, 0, 0), point_size=0.045, point_shape="circle", precision="float32"
-        )
+        self._goals = {
+            (slot, body): scene.add_icosphere(
+                f"{ROOT}/goal_{slot}_{body}",
+                0.02,
+                tuple(GOAL_COLOURS[body]),
+                subdivisions=1,
+                cast_shadow=False,
+            )
+            for slot, body in np.ndindex(SLOTS, len(KEY_BODIES))
+        }
         self._deadlines = [
             scene.add_label(f"{ROOT}/deadline_{name}", "", visible=False) for name in KEY_BODIES
         ]
@@ -85,8 +91,10 @@ class Picture:
             np.where(mask[..., [0, 0, 1]] > 0, poses[:, :, 0], self.key_places),
             mask[..., :2].any(-1),
         )
-        self._goals.points = places[shown].astype(np.float32)
-        self._goals.colors = (255 * GOAL_COLOURS[np.nonzero(shown)[1]]).astype(np.uint8)
+        for index, dot in self._goals.items():
+            dot.visible = bool(shown[index])
+            if shown[index]:
+                dot.position = places[index]
         for body, label in enumerate(self._deadlines):
             slots = np.flatnonzero(shown[:, body])
             label.visible = len(slots) > 0

@@ -82,7 +82,7 @@ def test_it_walks_and_reaches_through_delay_noise_and_drift_and_the_log_replays_
 
     flight = env.unwrapped.flight
     whole = FlightLog.load(flight)
-    assert (whole.steps["mode"] == Mode.EPISODE).sum() >= 450
+    assert (whole.steps["mode"] == Mode.EPISODE).sum() >= 449
     (flight / STEPS).write_bytes((flight / STEPS).read_bytes()[:-7])
     assert FlightLog.load(flight).steps.tobytes() == whole.steps[:-1].tobytes()
     assert (

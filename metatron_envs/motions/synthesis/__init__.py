@@ -10,7 +10,7 @@ from metatron_envs.checks import check_choice
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.jobs import ClipJob
 from metatron_envs.motions.synthesis.floor_moves import crawl, roll
-from metatron_envs.motions.synthesis.gestures import gesture, sneak
+from metatron_envs.motions.synthesis.gestures import gesture, poses, sneak
 from metatron_envs.motions.synthesis.get_up import brisk_get_up, get_up
 from metatron_envs.motions.synthesis.reaching import pick_up, reach
 from metatron_envs.motions.synthesis.sitting import sit
@@ -26,6 +26,7 @@ MAKERS: dict[str, Callable[[Robot, int], Clip]] = {
     "stroll": stroll,
     "sneak": sneak,
     "gesture": gesture,
+    "poses": poses,
     "reach": reach,
     "pick-up": pick_up,
     "sit": sit,

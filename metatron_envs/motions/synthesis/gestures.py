@@ -90,13 +90,38 @@ def gesture(robot: Robot, seed: int) -> Clip:
         return (float(rng.random() < 0.8), *_hand_offset(rng), *rng.normal(0, 0.45, 3) * (seed % 3 == 0))
 
     curves = [_wander(rng, arm, 0.7, frames, dt) for _ in SIDES]
-    for (side, sign), curve in zip(SIDES.items(), curves[:1] * 2 if seed % 4 == 0 else curves, strict=True):
+    _move_arms(problem, pelvis, rotation, curves[:1] * 2 if seed % 4 == 0 else curves)
+    return finish(problem, "gesture", seed)
+
+
+def _move_arms(
+    problem: PathProblem, pelvis: np.ndarray, rotation: np.ndarray, curves: list[np.ndarray]
+) -> None:
+    """Each arm's curve holds how busy it is, the wrist's place from the shoulder, and its three angles."""
+    for (side, sign), curve in zip(SIDES.items(), curves, strict=True):
         busy, offset, wrist = curve[:, 0], curve[:, 1:4], curve[:, 4:]
         goal = pelvis + np.matvec(rotation, (offset + _SHOULDER) * (1, sign, 1))
-        problem.place(robot.links[f"{side}_hand"], goal, 12 * busy**2)
+        problem.place(problem.robot.links[f"{side}_hand"], goal, 12 * busy**2)
         problem.posture_weight[:, problem.joints(f"{side}_shoulder", f"{side}_elbow")] -= 1.7 * busy[:, None]
         problem.posture[:, problem.joints(f"{side}_wrist")] = wrist * busy[:, None]
-    return finish(problem, "gesture", seed)
+
+
+def poses(robot: Robot, seed: int) -> Clip:
+    """On the spot, straight from one held pose to the next: many ways to have a hand at one place."""
+    rng, walker, hanging = np.random.default_rng(seed), Walker(robot), (0, 0.1, 0.06, -0.32, 0, 0, 0)
+    stops, durations = [np.array([0, 0, *hanging, *hanging])], list[float]()
+    while sum(durations) < SECONDS / 2:
+        drop = DEEPEST_STANDING * max(0.0, rng.uniform(-1.0, 1.0))
+        arms = [(1, *_hand_offset(rng), 0, 0, 0) if rng.random() < 0.65 else hanging for _ in SIDES]
+        stop = np.array([drop, _PITCH_PER_DROP * drop * rng.uniform(0.8, 1.8), *arms[0], *arms[1]])
+        stop = stops[0] if len(stops) > 1 and rng.random() < 0.25 else stop
+        durations += [1.0 + 2 * abs(stop[0] - stops[-1][0]), rng.uniform(0.8, 1.6)]
+        stops += [stop, stop]
+    walker.stand(sum(durations) + 0.1)
+    curve = Keys(0.1, durations, round(walker.seconds / robot.control_dt), robot.control_dt)(*stops)
+    problem, pelvis, rotation = _stooping(walker, curve[:, 0], curve[:, 1])
+    _move_arms(problem, pelvis, rotation, np.split(curve[:, 2:], 2, 1))
+    return finish(problem, "poses", seed)
 
 
 def sneak(robot: Robot, seed: int) -> Clip:
