@@ -10,13 +10,27 @@ import gymnasium as gym
 import numpy as np
 
 import metatron_policy
-from metatron_envs import EVALUATION_SEEDS, Prompt
+from metatron_envs import EVALUATION_SEEDS, Box, Prompt
 from metatron_envs.geometry import norm, quat_axes
 from metatron_envs.robots import G1
-from metatron_envs.skills import Crawl, Crouch, For, Hands, InOrder, Rise, Roll, Sneak, Stand, Steer, Together
+from metatron_envs.skills import (
+    Crawl,
+    Crouch,
+    For,
+    Hands,
+    InOrder,
+    Rise,
+    Roll,
+    Sit,
+    Sneak,
+    Stand,
+    Steer,
+    Together,
+)
 from metatron_envs.tasks.standing import is_standing
 from metatron_policy.cli.tables import rate
 from metatron_policy.evaluation import wilson_interval
+from metatron_real.keeper import standing_by
 
 ANKLES = [index for index, name in enumerate(G1.joint_names) if "ankle" in name]
 
@@ -109,6 +123,21 @@ def composing(trials):
     )
 
 
+def handover(trials):
+    """What the robot's guard does when an episode ends, wherever that leaves the robot."""
+    seats = {top: Box((-0.42, 0, top / 2), (0.5, 0.6, top)) for top in (0.3, 0.45)}
+    cases = {
+        "walking at 1.5 m/s": (Steer((1.5, 0)), ()),
+        "a deep crouch": (Crouch(height=0.4), ()),
+        "a crawl": (Crawl(), ()),
+        **{f"a {top} m seat": (Sit(seat), (seat,)) for top, seat in seats.items()},
+    }
+    for name, (skill, scene) in cases.items():
+        run = trials.run(InOrder(For(5.2, skill), standing_by()), 12, scene=scene, localization="onboard")
+        upright = ~run.fallen[260:].any(0) | (name == "a crawl")
+        yield f"Comes to a stand from {name}", share(run.standing[-50:].all(0) & upright)
+
+
 def compliance(trials):
     for name, pull in {"forward": (20, 0, 0), "to the right": (0, -20, 0), "back": (-20, 0, 0)}.items():
         run = trials.run(Rise(), 7, pull=pull)
@@ -158,7 +187,8 @@ def odd_prompts(trials):
 
 
 BEHAVIOURS = {
-    f.__name__: f for f in (roll, crawl, sneak, standing, composing, compliance, variety, odd_prompts)
+    f.__name__: f
+    for f in (roll, crawl, sneak, standing, composing, handover, compliance, variety, odd_prompts)
 }
 
 if __name__ == "__main__":

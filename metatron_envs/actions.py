@@ -62,14 +62,17 @@ class ActionPath:
     def limited(self, wanted: Array, previous: Array, frame: SensorFrame) -> Array:
         """Targets within range, and no further from `previous` than the motors turn in a step.
 
-        Before all that, they ask no motor for more than its torque, going by the latest `frame`.
+        Above both, they ask no motor for more than its torque, going by the latest `frame`.
         """
         xp = self._xp
-        low = xp.maximum(self._low, previous - self._largest_move)
-        high = xp.minimum(self._high, previous + self._largest_move)
         slack = frame.joint_pos + self._lag * frame.joint_vel
-        targets = xp.minimum(xp.maximum(wanted, low), high)
-        return xp.minimum(xp.maximum(targets, slack - self._full_torque), slack + self._full_torque)
+        for low, high in (
+            (self._low, self._high),
+            (previous - self._largest_move, previous + self._largest_move),
+            (slack - self._full_torque, slack + self._full_torque),
+        ):
+            wanted = xp.minimum(xp.maximum(wanted, low), high)
+        return wanted
 
     def in_scales(self, targets: Array) -> Array:
         return (targets - self._nominal) * self._per_scale

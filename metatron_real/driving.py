@@ -83,6 +83,7 @@ def follow(env: gym.Env, policy: Policy, observation: Any, teleop: Teleop | None
             continue
         if teleop.wish.grips is not None:
             robot.grip(*teleop.wish.grips)
-        # Seated, the seat would move with the origin.
-        if teleop.wish.rezero and teleop.modes.mode != "sit":
+        # It restarts the odometry and the skill, so the robot must be standing.
+        wish = teleop.wish
+        if wish.rezero and teleop.modes.mode == "walk" and not (wish.forward or wish.left or wish.turn):
             observation = robot.rezero()

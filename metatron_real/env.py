@@ -135,7 +135,7 @@ class RealEnv(gym.Env):
         return self.rezero(), {}
 
     def rezero(self) -> Observation:
-        """Make the robot's place and heading the origin, and start the skill again from there."""
+        """While it stands: make the robot's place and heading the origin, and start the skill again."""
         if not self._steps_left:
             raise gym.error.ResetNeeded("Call reset() first")
         report = self.report

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import multiprocessing
 import signal
 import subprocess
 import sys
+import threading
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -38,6 +40,8 @@ class GuardProcess:
         theirs.close()
         self._connection.send((interface, domain, policy, limits, log))
         self.last = Report(Mode.IDLE, "")
+        self._watcher = threading.Thread(target=self._damp_if_it_dies, daemon=True)
+        self._watcher.start()
 
     def ask(self, request: str, *arguments: Any) -> Any:
         quick = request == "act"
@@ -49,7 +53,8 @@ class GuardProcess:
                 raise TimeoutError
             answer = self._connection.recv()
         except (EOFError, OSError):
-            self._abandon()
+            self.process.kill()
+            self._watcher.join()
             raise SafetyStop(
                 "The guard's process died or hung; any control of the robot ended in damping"
             ) from None
@@ -57,24 +62,26 @@ class GuardProcess:
             self.last = answer
         return answer
 
-    def _abandon(self) -> None:
-        self.process.kill()
+    def _damp_if_it_dies(self) -> None:
+        if self.process.wait() == 0:
+            return
         last, self.last = self.last, Report(Mode.DAMPING, "the guard's process died")
-        for _ in range(10 if last.mode != Mode.IDLE and last.reading is not None else 0):
-            self._spare.damp(last.reading.mode_machine, G1.joint_count)  # type: ignore[union-attr]
-            time.sleep(G1.control_dt)
+        if last.mode != Mode.IDLE and last.reading is not None:
+            for _ in range(10):
+                self._spare.damp(last.reading.mode_machine, G1.joint_count)
+                time.sleep(G1.control_dt)
 
     def stop(self, reason: str) -> None:
         """Damping, even if an interrupt left an earlier answer unread."""
-        while self.process.poll() is None and self.ask("stop", reason).mode not in (Mode.IDLE, Mode.DAMPING):
-            pass
-        while self.process.poll() is None and self._connection.poll(2 * G1.control_dt):
-            self._connection.recv()
+        with contextlib.suppress(SafetyStop, EOFError):
+            self.ask("stop", reason)
+            while self._connection.poll(3 * G1.control_dt):
+                self._connection.recv()
 
     def close(self, wait: bool) -> None:
         self._connection.close()
         if wait:
-            self.process.wait()
+            self._watcher.join()
 
 
 def _terminated(number: int, frame: object) -> None:

@@ -5,12 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from metatron_envs.sensing.frame import SensorFrame
-from metatron_envs.skills import Crawl, For, InOrder, Recovering, Stand, Switch
+from metatron_envs.skills import Crawl, For, InOrder, Recovering, Skill, Stand, Switch
+from metatron_envs.skills.sitting import LeaveAnySeat
 from metatron_policy import Policy
 from metatron_real.senses import Senses
 
 _STANDING_SECONDS, _KNEELING_SECONDS = 1.0, 3.5
-RESTING_SECONDS = _STANDING_SECONDS + _KNEELING_SECONDS
+RESTING_SECONDS = _STANDING_SECONDS + _KNEELING_SECONDS + 3.0
+"""With time to leave a seat."""
+
+
+def standing_by() -> Skill:
+    return InOrder(LeaveAnySeat(), Recovering(Stand()))
 
 
 class Keeper:
@@ -18,8 +24,8 @@ class Keeper:
 
     def __init__(self, policy: Policy) -> None:
         self._policy, self._anew, self._began = policy, False, False
-        kneeling = InOrder(For(_STANDING_SECONDS, Stand()), Crawl(speed=0.0))
-        self._modes = Switch(stand=Recovering(Stand()), rest=kneeling)
+        kneeling = InOrder(LeaveAnySeat(), For(_STANDING_SECONDS, Stand()), Crawl(speed=0.0))
+        self._modes = Switch(stand=standing_by(), rest=kneeling)
         self.senses = Senses(self._modes)
 
     def forget(self) -> None:

@@ -4,10 +4,12 @@ from metatron_envs.motions.quality import measure
 from metatron_envs.registration import TASKS
 
 IDS = [env_id for env_id in TASKS if env_id.startswith("Metatron/")]
-PROMPT, STEERING, PUSH, TRACKING, DIREACH, GET_UP, SITTING, PICKUP = (
+PROMPT, STEERING, PUSH, TRACKING, DISTILL = (
+    f"Metatron/G1-{name}-v0" for name in ("Prompt", "Steering", "PushTest", "Tracking", "Distill")
+)
+REACH, GET_UP, SITTING, PICKUP = (
     f"Metatron/G1-{name}-v0" for name in ("ReachGrid", "GetUp", "Sitting", "Pickup")
 )
-STILL = (f"Metatron/G1-{name}-v0" for name in ("Prompt", "Steering", "PushTest", "Tracking", "Distill"))
 STILL = np.zeros(29, np.float32)
 
 

@@ -131,7 +131,7 @@ def test_without_opengl_the_demo_prints_results_and_advice(tmp_path):
     done = subprocess.run(
         command, cwd=tmp_path, env={**os.environ, "MUJOCO_GL": "disable"}, capture_output=True, text=True
     )
-    assert done.returncode == 0 and "400 N" in done.stdout and "libosmesa6" in done.stdout
+    assert done.returncode == 0 and "Lift a box" in done.stdout and "libosmesa6" in done.stdout
     assert not list(tmp_path.iterdir())
 
 

@@ -24,7 +24,7 @@ from metatron_policy.cli.main import main
 for package in (metatron_assets, metatron_envs, metatron_policy):
     assert package.__file__.startswith(sys.argv[1]), package.__file__
 env = gym.make("Metatron/G1-Tracking-v0")
-for name in ("g1", "g1-tracker", "g1-locomotion", "g1-recovery", "g1-scene"):
+for name in ("g1", "g1-tracker", "g1-locomotion", "g1-floor", "g1-recovery", "g1-scene"):
     env.step(metatron_policy.load(name)(env.reset()[0]))
 assert main(["list"]) == 0 and main(["train", "tracker"]) == main(["view"]) == 2
 assert main(["skill", "new", "mine.py"]) == 0

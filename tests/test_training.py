@@ -120,7 +120,7 @@ def means(learner, steps, figure):
 @pytest.mark.parametrize(
     ("learner", "config", "steps", "figure"),
     [
-        (OffPolicyLearner, TRACKER, 300, "critic_loss"),
+        (OffPolicyLearner, TRACKER, 400, "critic_loss"),
         (PpoLearner, TRACKER, 20, "critic_loss"),
         (
             DistillationLearner,
@@ -207,7 +207,7 @@ def test_train_all_runs_every_stage_on_synthesis_alone(tmp_path):
     flags = ["--out", out, "--data", tmp_path / "data [1]", "--recipe", recipe, "--eval-episodes", 1]
     assert main(["train", "all", "--minutes", "0.01", *map(str, flags)]) == 0
     names = sorted(path.parent.name for path in out.glob("*/best.onnx"))
-    assert names == ["g1", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
+    assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
     experts = read_experts(out / "experts.toml")
     assert (
         len(experts) == 3 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping

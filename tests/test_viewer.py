@@ -33,9 +33,7 @@ def test_handles_lead_the_hands_the_torso_and_a_foot(policy):
     assert run(session, 3).position_w("left_hand")[0] == pytest.approx([0.3, 0.2, 0.45], abs=0.07)
     session.drag.handles = {"torso": np.float32([1.0, 0.3, 0.65])}
     assert run(session, 5).position_w("torso")[0] == pytest.approx([1.0, 0.3, 0.65], abs=0.2)
-    session.drag.handles = {
-        "left_foot": run(session, 0).position_w("left_foot")[0] + np.float32([0.15, 0, 0])
-    }
+    session.drag.handles = {"left_foot": run(session, 0).position_w("left_foot")[0] + np.float32([0.3, 0, 0])}
     assert run(session, 3).position_w("left_foot")[0] == pytest.approx(
         session.drag.handles["left_foot"], abs=0.1
     )
@@ -56,7 +54,7 @@ def test_a_faulty_skill_file_shows_its_line_and_the_robot_stands(policy, tmp_pat
     path.write_text(sound.replace('inputs["height"]', 'inputs["hight"]'))
     session = Session(policy, path)
     assert not session.error and run(session, 6).qpos[0, 2] > 0.7
-    assert 'inputs["hight"]' in session.error and "KeyError" in session.error and "line 3" in session.error
+    assert 'inputs["hight"]' in session.error and "KeyError" in session.error and "line 28" in session.error
     path.write_text("def (")
     assert session.reload() and "line 1: def (" in session.error and run(session, 0.2).qpos[0, 2] > 0.7
     path.write_text(sound)

@@ -6,8 +6,8 @@ A seat is a box whose heading is the way that one faces when sitting on it.
 from __future__ import annotations
 
 from metatron_envs.arrays import Array, Constant, Memory
-from metatron_envs.geometry import direction, to_complex, upright_pose
-from metatron_envs.physics.scene import Box
+from metatron_envs.geometry import direction, norm, to_complex, upright_pose
+from metatron_envs.physics.scene import Box, box_rows
 from metatron_envs.prompts import Prompt, Targets
 from metatron_envs.prompts.forms import MASKS
 from metatron_envs.robots.posing import standing_height, standing_poses
@@ -16,6 +16,7 @@ from metatron_envs.skills.base import Skill
 from metatron_envs.skills.composing import InOrder
 from metatron_envs.skills.furniture import Furniture, showing
 from metatron_envs.skills.go_to import GoTo
+from metatron_envs.skills.steer import stance_of
 
 FEET_FROM_EDGE = 0.15
 BACK_DEPTH, BACK_HEIGHT = 0.08, 0.4
@@ -35,8 +36,8 @@ class _AtSeat(Skill):
     def start(self, body: BodyState) -> Memory:
         return {"began": body.time}
 
-    def targets(self, body: BodyState, seated: bool) -> Prompt:
-        xp, boxes = body.xp, self._furniture.rows(body)
+    def targets(self, body: BodyState, boxes: Array, seated: bool) -> Prompt:
+        xp = body.xp
         seat, poses = boxes[:, 0], xp.floats(standing_poses(body.robot)[1:, 0, 2])
         place = _in_front(seat, FEET_FROM_EDGE)[:, None] + 1j * _ACROSS[xp] * direction(seat[:, 6:])
         poses = upright_pose(place, poses, seat[:, 6:] + 0 * place.real)
@@ -57,7 +58,7 @@ class SitDown(_AtSeat):
     """From a stand just in front of the seat. It is done when the task says `stand`, or else once seated."""
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        return self.targets(body, seated=True)
+        return self.targets(body, self._furniture.rows(body), seated=True)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         return body.inputs.get("stand", body.time > memory["began"] + 3.5)
@@ -65,11 +66,41 @@ class SitDown(_AtSeat):
 
 class StandUp(_AtSeat):
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        return self.targets(body, seated=False)
+        return self.targets(body, self._furniture.rows(body), seated=False)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         risen = body.position_w("torso")[:, 2] > 0.96 * standing_height(body.robot)
         return risen & (body.time > memory["began"] + 2.5)
+
+
+class LeaveAnySeat(StandUp):
+    """Stands up from a seat that it infers from the pose. It is done at once if the robot is not sitting."""
+
+    def start(self, body: BodyState) -> Memory:
+        ahead, stance, height = direction(body.heading), stance_of(body), body.position_w("torso")[:, 2]
+        behind = ((stance - to_complex(body.position_w())) / ahead).real
+        seated = (
+            (behind > 0.15)
+            & (body.gravity_b[:, 2] < -0.8)
+            & (abs(height - 0.56) < 0.14)
+            & (norm(body.velocity_w) < 0.5)
+        )
+        side = 0 * height + 0.5
+        seat = box_rows(
+            stance - (FEET_FROM_EDGE + side / 2) * ahead,
+            0.0,
+            side,
+            side,
+            height - _TORSO_OVER_SEAT,
+            body.heading,
+        )
+        return {**super().start(body), "seated": seated, "seat": seat[:, None]}
+
+    def prompt(self, body: BodyState, memory: Memory) -> Prompt:
+        return self.targets(body, memory["seat"], seated=False)
+
+    def done(self, body: BodyState, memory: Memory) -> Array:
+        return ~memory["seated"] | (body.time > memory["began"] + 3.0)
 
 
 class GoToSeat(GoTo):

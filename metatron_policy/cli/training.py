@@ -47,7 +47,7 @@ class TrainStudent(StudentTraining):
 
 @dataclasses.dataclass(frozen=True)
 class TrainAll:
-    """Repeat the shipped policy's recipe: motions, four trackers, and the student."""
+    """Repeat the shipped policy's recipe: motions, five trackers, and the student."""
 
     out: Path = Path("runs/all")
     """If it holds runs, they are resumed."""

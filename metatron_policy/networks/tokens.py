@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from metatron_envs.arrays import NUMPY
 from metatron_envs.prompts.streams import BOXES, FEATURES_SHOWN, SLOTS, STYLE_FRAMES
+from metatron_envs.robots import KEY_BODIES
 from metatron_envs.sensing.proprioception import HISTORY_KEYS
 from metatron_policy.networks.layers import Normalizer, Observation, hidden_layers
 
@@ -16,7 +17,7 @@ STATE_KEYS = (*HISTORY_KEYS, "body_poses_h")
 _STYLE_WIDTH = 64
 _BOX_WIDTH = 16
 _POSE_NUMBERS = 45
-_FASTEST, _LATEST = 2.0, 10.0
+_FASTEST, _LATEST, _HIGHEST_STEP = 2.0, 10.0, 1.0
 
 
 class Group(NamedTuple):
@@ -38,6 +39,7 @@ def _within(vectors: Tensor, length: Tensor | float) -> Tensor:
 
 class Tokenizer(nn.Module):
     features_shown: Tensor
+    is_foot: Tensor
 
     def __init__(self, sizes: dict[str, int]) -> None:
         super().__init__()
@@ -50,6 +52,11 @@ class Tokenizer(nn.Module):
         self.box_encoder = nn.Linear(sizes["box_corners"] // BOXES + 1, _BOX_WIDTH, bias=False)
         nn.init.zeros_(self.box_encoder.weight)
         self.register_buffer("features_shown", torch.tensor(FEATURES_SHOWN[NUMPY]), persistent=False)
+        self.register_buffer(
+            "is_foot",
+            torch.tensor([[name.endswith("foot")] for name in KEY_BODIES]).float(),
+            persistent=False,
+        )
         target = (sizes["world_targets"] + sizes["world_mask"]) // SLOTS + 1
         self.shapes = {
             "state": (1, state_size),
@@ -89,6 +96,10 @@ class Tokenizer(nn.Module):
 
     def _targets(self, observation: Observation, stream: str) -> Group:
         mask = observation[f"{stream}_mask"].unflatten(1, (SLOTS, -1))
+        # No motion takes a foot that far up or down, and trying to would topple the body.
+        rise = observation[f"{stream}_targets"].unflatten(1, (SLOTS, -1, 9))[..., 2:3]
+        bits = mask.unflatten(2, (-1, 4))
+        mask = (bits * (rise.abs() * bits[..., 1:2] * self.is_foot < _HIGHEST_STEP)).flatten(2)
         numbers_shown = (mask.reshape(-1, 4) @ self.features_shown).reshape(-1, SLOTS, _POSE_NUMBERS)
         values = observation[f"{stream}_targets"].unflatten(1, (SLOTS, -1)) * numbers_shown
         shown = mask.amax(-1, keepdim=True)

@@ -1,4 +1,4 @@
-"""The whole recipe: four trackers, and then the student."""
+"""The whole recipe: five trackers, and then the student."""
 
 from __future__ import annotations
 

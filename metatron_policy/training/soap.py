@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 _GATHER_STEPS, _REFRESH_STEPS, _MEMORY = 8, 200, 0.97
+_FIRST_REFRESHES = (8, 32, 80)
 
 
 class _Basis:
@@ -57,7 +58,7 @@ class Soap(torch.optim.AdamW):
                 continue
             if self._steps < _GATHER_STEPS or self._steps % _GATHER_STEPS == 0:
                 basis.gather(weight.grad)
-            if self._steps % _REFRESH_STEPS == _GATHER_STEPS:
+            if self._steps in _FIRST_REFRESHES or self._steps % _REFRESH_STEPS == 0:
                 basis.refresh()
                 self.state[weight]["exp_avg"].zero_()
             weight.grad.copy_(basis.into(weight.grad))

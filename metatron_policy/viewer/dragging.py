@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from metatron_envs.arrays import NUMPY, Array, Memory
-from metatron_envs.geometry import from_complex, norm
+from metatron_envs.geometry import direction, from_complex, norm
 from metatron_envs.prompts import Prompt, Targets
 from metatron_envs.prompts.forms import POSITION, SLOT_SECONDS
 from metatron_envs.robots import KEY_BODIES
@@ -14,11 +14,11 @@ from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Crouch
 from metatron_envs.skills.go_to import approach
 
-_LIMB_SPEED, _FURTHEST_AHEAD, _LOOSE = 0.8, 0.3, 0.08
+_LIMB_SPEED, _FURTHEST_AHEAD = 0.8, 0.3
 
 
 class Drag(Crouch):
-    """The robot walks and crouches to a dragged torso. A dragged hand or foot follows its handle."""
+    """A dragged torso or foot is walked to, since a loaded foot cannot slide. A hand follows its handle."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,8 +30,14 @@ class Drag(Crouch):
 
     def command(self, body: BodyState, memory: Memory) -> tuple[Array, Array]:
         here, heading = memory["position"][:, 0], memory["heading"][:, 0]
-        gap = complex(*self.handles["torso"][:2]) - here if "torso" in self.handles else 0 * here
-        velocity, facing = approach(gap * (abs(gap) > _LOOSE), heading, 0.8)
+        aside = 1j * self.gait.half_width * direction(heading)
+        offsets = {"torso": 0 * aside, "left_foot": aside, "right_foot": -aside}
+        gaps = [
+            complex(*self.handles[name][:2]) - here - at
+            for name, at in offsets.items()
+            if name in self.handles
+        ]
+        velocity, facing = approach(sum(gaps, 0 * here) / max(1, len(gaps)), heading, 0.8)
         return from_complex(velocity), facing
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
@@ -44,8 +50,9 @@ class Drag(Crouch):
         stepping, limbs = super().prompt(body, memory), body.poses_w[:, 2:, 0] + 0
         assert stepping.world is not None
         poses, mask = stepping.world.poses, stepping.world.mask.copy()
+        at_rest = self.gait.at_rest(memory).all()
         for limb, name in enumerate(KEY_BODIES[1:]):
-            if name not in self.handles:
+            if name not in self.handles or (name.endswith("foot") and not at_rest):
                 continue
             # The target travels to the handle, but never gets far ahead of the limb.
             lead = memory["limbs_w"][0, limb] - limbs[0, limb]
@@ -55,7 +62,7 @@ class Drag(Crouch):
             limbs[0, limb], poses[0, :, limb + 1, 0] = path[0], path[1:]
             mask[0, :, limb + 1] = np.maximum(mask[0, :, limb + 1], POSITION)
         memory["limbs_w"] = limbs
-        if "torso" in self.handles or not self.handles or not self.gait.at_rest(memory).all():
+        if "torso" in self.handles or not self.handles or not at_rest:
             return Prompt(world=Targets(poses, mask, stepping.world.seconds), travel=stepping.travel)
         mask[:, :, 0] = 0
         return Prompt(world=Targets(poses, mask, stepping.world.seconds))

@@ -129,6 +129,7 @@ def test_a_faulty_caller_ends_in_damping(rig, drive, until):
 
     observation = drive(env, env.reset()[0], 0.1)
     env.unwrapped._guard.process.kill()
+    until(lambda: robot()["control"] == "damping")
     with pytest.raises(SafetyStop, match="guard"):
         drive(env, observation, 0.1)
     assert robot()["control"] == "damping"
