@@ -29,7 +29,7 @@ from metatron_policy.video import play
 
 _SEAT = Box((3.0, 1.0, 0.19), (0.45, 0.5, 0.38), -math.pi / 2)
 _BACK = Box((3.0, 1.265, 0.39), (0.08, 0.5, 0.78), -math.pi / 2)
-SECONDS = 37.0
+SECONDS = 34.5
 DESCRIPTION = (
     "walk, carry the hands, crouch, reach, sit, stand up, roll, crawl, get up; lift a box; take a 600 N push"
 )
