@@ -58,7 +58,7 @@ def loop(minutes, folder):
     with StandIn() as robot:
         os.sched_setaffinity(0, cores[:1])
         steer = Steer((0.5, 0), facing=0.0)
-        options = {"interface": "lo", "domain": 1, "confirm": robot.confirm, "log": folder}
+        options = {"interface": "lo", "domain": 1, "confirm": robot.confirm, "policy": POLICY, "log": folder}
         with gym.make("Metatron/G1-Real-v0", skill=Recovering(steer), **options) as env:
             observation, memory, steps = env.reset()[0], [], round(minutes * 3000)
             gc.freeze()

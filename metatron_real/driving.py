@@ -57,9 +57,8 @@ def drive(settings: Run, seat: Box | None) -> None:
             "Metatron/G1-Prompt-v0", scene=scene, end_on_fall=False, render_mode="human", **options
         )
     else:
-        env = RealEnv(
-            settings.interface, settings.domain, policy=load(settings.policy), log=settings.log, **options
-        )
+        holder = policy if settings.runtime == "onnx" else load(settings.policy)
+        env = RealEnv(settings.interface, settings.domain, policy=holder, log=settings.log, **options)
         robots.append(env)
         print(f"Pre-flight passed. The flight log is {env.flight}")
     with env:

@@ -20,11 +20,12 @@ from metatron_envs.robots import G1
 from metatron_envs.sensing.frame import SensorFrame
 from metatron_envs.sensing.history import DEFAULT_LAGS
 from metatron_envs.sensing.localization import Localization
+from metatron_envs.skills import Recovering, Stand
 from metatron_envs.skills.harness import SkillLike
 from metatron_policy import Policy, load
 from metatron_real.dds.network import check_network
 from metatron_real.flight_log import new_folder
-from metatron_real.guard import Mode, Report
+from metatron_real.guard import Mode, Rehearsal, Report
 from metatron_real.guard_process import GuardProcess
 from metatron_real.preflight import failures
 from metatron_real.safety import Limits, SafetyStop
@@ -87,10 +88,12 @@ class RealEnv(gym.Env):
         self._steps_left: float = 0
         self._grips: tuple[float, float] | None = None
 
-        holder = policy if isinstance(policy, Policy) else load(policy)
+        self._understudy = Senses(Recovering(Stand()))
+        self._understudy.begin(_at_rest(), NUMPY.zeros(1, G1.joint_count))
+        self._policy = policy if isinstance(policy, Policy) else load(policy)
         self.flight = new_folder(Path(log))
         """This run's flight log."""
-        self._guard = GuardProcess(str(interface), domain, holder, limits or Limits(), self.flight)
+        self._guard = GuardProcess(str(interface), domain, self._policy, limits or Limits(), self.flight)
         self._closed = False
         atexit.register(self._at_exit)
         if problems := failures(self._guard.ask("check")):
@@ -147,7 +150,9 @@ class RealEnv(gym.Env):
         if not self._steps_left:
             raise gym.error.ResetNeeded("Call reset() before step(); until then the robot holds a stand")
         try:
-            report = self._guard.ask("act", self._path.checked(action, (G1.joint_count,)), self._grips)
+            report = self._guard.ask(
+                "act", self._path.checked(action, (G1.joint_count,)), self._grips, rehearse=self._rehearse
+            )
             if report.mode == Mode.DAMPING:
                 raise SafetyStop(f"The robot is in damping: {report.reason}")
             observation = self._senses.advance(report.reading.frame, report.last_action)
@@ -159,6 +164,12 @@ class RealEnv(gym.Env):
         if ended or out_of_time:
             self.hold()
         return observation, 0.0, ended, out_of_time, {"reason": report.reason} if ended else {}
+
+    def _rehearse(self, cue: Rehearsal) -> None:
+        """Warms the caches, without touching the user's skill or localisation."""
+        self._path.checked(
+            self._policy(self._understudy.advance(cue.reading.frame, cue.last_action)), (G1.joint_count,)
+        )
 
     def grip(self, left: float, right: float) -> None:
         """From now on, close each Dex3 hand by this much, from 0 to 1."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import dataclasses
 import enum
 import math
+import select
 import time
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from metatron_envs.arrays import NUMPY
 from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Link
+from metatron_real.dds.wire import low_command
 from metatron_real.flight_log import FlightRecorder
 from metatron_real.keeper import RESTING_SECONDS, Keeper
 from metatron_real.preflight import failures, preflight, rival_problem
@@ -23,6 +25,7 @@ from metatron_real.readings import Reading
 from metatron_real.safety import Limits, fault_in, too_hot
 
 RAMP_SECONDS, BLEND_SECONDS = 2.0, 1.5
+_REHEARSAL_LEAD = 0.003
 _STATE_WAIT, _LAST_DAMPING_SECONDS, _REMOTE_LOST_SECONDS, _WARNING_SECONDS = 0.005, 0.5, 3.0, 10.0
 
 
@@ -47,6 +50,13 @@ class Report:
     """Why the guard is in this mode, if the caller did not ask for it."""
     reading: Reading | None = None
     last_action: np.ndarray | None = None
+
+
+class Rehearsal(NamedTuple):
+    """Sent just before the answer to an action, for the caller to practise on."""
+
+    reading: Reading
+    last_action: np.ndarray
 
 
 class Guard:
@@ -76,9 +86,11 @@ class Guard:
                     and self._age() > _LAST_DAMPING_SECONDS
                 ):
                     break
+                self._serve(tick - _REHEARSAL_LEAD)
+                inspected = self._mode == Mode.EPISODE and self._answer_at == 0 and self._rehearse()
                 self._serve(tick)
                 if self._mode != Mode.IDLE:
-                    self._tick()
+                    self._tick(inspected)
                 self._answer()
                 # After a hitch, ticks are skipped rather than crowded together.
                 tick = max(tick + G1.control_dt, time.monotonic() + G1.control_dt / 4)
@@ -115,7 +127,7 @@ class Guard:
             try:
                 if self._caller is None:
                     time.sleep(until - now)
-                elif self._caller.poll(max(0.0, min(until, stall) - now)):
+                elif select.select([self._caller], [], [], max(0.0, min(until, stall) - now))[0]:
                     request, *arguments = self._caller.recv()
                     self._answer_at = 0.0
                     getattr(self, f"_on_{request}")(*arguments)
@@ -198,11 +210,27 @@ class Guard:
 
     # Fifty times a second
 
-    def _tick(self) -> None:
+    def _rehearse(self) -> bool:
+        """After 18 ms of sleep the caches are cold, and a step takes four times as long. So warm them."""
+        if (reading := self._link.read(0.0)) is not None:
+            self._inspect(reading)
+        if reading is not None and self._mode == Mode.EPISODE:
+            low_command(
+                0,
+                self._path.limited(self._path.wanted(0 * self._nominal), self._targets, reading.frame)[0],
+                *self._gains,
+            )
+            self._tell(Rehearsal(reading, self._path.in_scales(self._targets)))
+        return reading is not None
+
+    def _tick(self, inspected: bool) -> None:
         if self._unanswered is not None:
             self._after_command(self._targets, late=True)
         reading = self._link.read(_STATE_WAIT)
-        if self._mode != Mode.DAMPING:
+        if inspected and reading is not None:  # The slower checks ran a moment ago.
+            if fault := fault_in(reading, self._limits):
+                self.stop(fault)
+        elif self._mode != Mode.DAMPING:
             self._inspect(reading)
         if self._mode == Mode.DAMPING:
             self._damp()

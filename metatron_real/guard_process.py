@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import gc
 import multiprocessing
+import select
 import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Commander, Link
 from metatron_real.flight_log import FlightRecorder
-from metatron_real.guard import Guard, Mode, Report
+from metatron_real.guard import Guard, Mode, Rehearsal, Report
 from metatron_real.safety import Limits, SafetyStop
 
 _SLOW_ANSWER_SECONDS = 60.0
@@ -43,15 +45,20 @@ class GuardProcess:
         self._watcher = threading.Thread(target=self._damp_if_it_dies, daemon=True)
         self._watcher.start()
 
-    def ask(self, request: str, *arguments: Any) -> Any:
-        quick = request == "act"
+    def _receive(self, patience: float) -> Any:
+        if not select.select([self._connection], [], [], patience)[0]:
+            raise TimeoutError
+        return self._connection.recv()
+
+    def ask(self, request: str, *arguments: Any, rehearse: Callable[[Rehearsal], object] = id) -> Any:
+        limits = self._limits
+        patience = (
+            2 * limits.stall_seconds + limits.stale_seconds if request == "act" else _SLOW_ANSWER_SECONDS
+        )
         try:
             self._connection.send((request, *arguments))
-            if not self._connection.poll(
-                2 * self._limits.stall_seconds + self._limits.stale_seconds if quick else _SLOW_ANSWER_SECONDS
-            ):
-                raise TimeoutError
-            answer = self._connection.recv()
+            while isinstance(answer := self._receive(patience), Rehearsal):
+                rehearse(answer)
         except (EOFError, OSError):
             self.process.kill()
             self._watcher.join()

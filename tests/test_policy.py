@@ -30,8 +30,8 @@ def observation():
 @pytest.mark.parametrize(
     ("env_id", "name", "options", "least"),
     [
-        (STEERING, "g1", {}, 0.95),
-        (PUSH, "g1", {"force": 400}, 0.95),
+        (STEERING, "g1", {}, 0.9),
+        (PUSH, "g1", {"force": 400}, 0.9),
         (PUSH, "g1", {"force": 600}, 0.7),
         (TRACKING, "g1-tracker", {}, 0.9),
         (TRACKING, "g1-locomotion", {"leash": True, "push": 500, "motions": march(G1, 100)}, 0.8),

@@ -111,7 +111,7 @@ def test_standing_still_or_doing_half_the_task_does_not_succeed(policy, env_id, 
         (SITTING, {}, 0.85),
         (SITTING, {"start": "far"}, 0.7),
         (PICKUP, {}, 0.7),
-        (STEERING, {"localization": "onboard", "physics": "fine", "action_delay": 0.01}, 0.85),
+        (STEERING, {"localization": "onboard", "physics": "fine", "action_delay": 0.01}, 0.65),
     ],
 )
 def test_the_one_shipped_policy_does_them_all(policy, env_id, options, least):

@@ -30,7 +30,10 @@ def test_made_clips_are_clean_and_a_shipped_tracker_follows_them(kind):
     clips = [MAKERS[kind](G1, seed) for seed in range(1000, 1002 if "walk" in kind else 1003)]
     for clip in clips:
         assert_clean(clip)
-    on_the_floor, with_furniture = kind.endswith(("get-up", "crawl", "roll")), kind in ("sit", "pick-up")
+    on_the_floor, with_furniture = (
+        kind in ("get-up", "brisk-get-up", "crawl", "roll"),
+        kind in ("sit", "pick-up"),
+    )
     tracker = metatron_policy.load(
         "g1-floor" if on_the_floor else "g1-scene" if with_furniture else "g1-tracker"
     )

@@ -57,6 +57,8 @@ def test_a_faulty_skill_file_shows_its_line_and_the_robot_stands(policy, tmp_pat
     assert 'inputs["hight"]' in session.error and "KeyError" in session.error and "line 28" in session.error
     path.write_text("def (")
     assert session.reload() and "line 1: def (" in session.error and run(session, 0.2).qpos[0, 2] > 0.7
+    session.reset()
+    assert "SyntaxError" in session.error
     path.write_text(sound)
     assert session.reload() and not session.reload() and not session.error
     assert run(session, 6).position_w("right_hand")[0, 0] > 0.6

@@ -21,7 +21,7 @@ def skill(height=Tunable(0.78, 0.5, 0.8)):  # Größe
 def error(world, scenario, seconds):
     return world.position_w("torso")[:, 2] - 0.6 if seconds > 1.5 else None
 
-BENCH = Bench(skill, {"gap": [0.05, 2, 3, 4]}, error, tolerance=0.04, seconds=2, may_touch_scene=False,
+BENCH = Bench(skill, {"gap": [-0.1, 2, 3, 4]}, error, tolerance=0.04, seconds=2, may_touch_scene=False,
               scene=lambda gap: [Box((0.25 + gap, 0, 0.5), (0.1, 1, 1))])
 """
 
@@ -61,7 +61,7 @@ def test_tuning_finds_the_constant_and_scoring_compares(skill, tmp_path):
     )
     said = skill("score", path, "--no-sheet", "--seed", 5)[1]
     assert re.search(r"success +75.0% of 4.* 0.0% of 4", said) and "differed in: seed" in said
-    assert re.search(r"gap=0.05 +(touched the scene|fell)", said)
+    assert re.search(r"gap=-0.1 +(touched the scene|fell)", said)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_tuning_finds_the_constant_and_scoring_compares(skill, tmp_path):
         ("[:, 2]", "", "a number for each scenario"),
         ("BENCH =", "bench =", "must set BENCH"),
         ("def error(", "def error((", "SyntaxError"),
-        ("0.05, 2, 3, 4", "*range(5000)", "1 to 1024"),
+        ("-0.1, 2, 3, 4", "*range(5000)", "1 to 1024"),
         ("0.78,", "0.9,", "from 0.5 to 0.8"),
     ],
 )

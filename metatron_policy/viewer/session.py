@@ -78,7 +78,7 @@ class Session:
         self.command = (0.0, 0.0, 0.0)
         """Forward and left in m/s, and turning in rad/s."""
         self.bench: Bench | None = None
-        self.scenario, self.error = 0, ""
+        self.scenario, self.error, self._loading_error = 0, "", ""
         self._scene: Scene = ()
         self._placed: dict[str, Box] = {}
         self._latent, self._rng = np.zeros((1, LATENT_SIZE), np.float32), np.random.default_rng()
@@ -132,7 +132,7 @@ class Session:
             self._run(self._make_skill(), self.skill)
 
     def reset(self) -> None:
-        simulation, self.error = self.simulation, ""
+        simulation, self.error = self.simulation, self._loading_error
         self._placed, self._scene, self.task.push_w, self._running = {}, (), 0 * self.task.push_w, ""
         simulation.observer.set_skill(Stand())
         with self._guarded():
@@ -153,9 +153,9 @@ class Session:
             return False
         self._saved_at = (stat.st_mtime_ns, stat.st_size)
         try:
-            self.bench = load_bench(self.skill_file)
+            self.bench, self._loading_error = load_bench(self.skill_file), ""
         except (ValueError, OSError) as error:
-            self.error = str(error)
+            self.error = self._loading_error = str(error)
             return True
         self.scenario = min(self.scenario, len(self.bench.grid) - 1)
         self.choose(FILE)

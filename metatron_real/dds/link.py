@@ -22,6 +22,15 @@ _CLOSED_LEFT_HAND = np.array([0.0, 0.7, 0.9, -1.0, -1.0, -1.0, -1.0])
 _HAND_GAINS, _HAND_ON = (1.5, 0.1), 0x10
 
 
+@functools.cache
+def _switcher() -> Any:
+    """Kept for the life of the process: DDS would call the listeners of a client that was collected."""
+    client = sdk("comm.motion_switcher.motion_switcher_client").MotionSwitcherClient()
+    client.SetTimeout(_SWITCHER_SECONDS)
+    client.Init()
+    return client
+
+
 class Commander:
     """Writes to the motors."""
 
@@ -82,17 +91,10 @@ class Link(Commander):
             ]
             writer.write(messages().HandCmd_(motors, [0] * 4))
 
-    @functools.cached_property
-    def _switcher(self) -> Any:
-        client = sdk("comm.motion_switcher.motion_switcher_client").MotionSwitcherClient()
-        client.SetTimeout(_SWITCHER_SECONDS)
-        client.Init()
-        return client
-
     def _call_switcher(self, method: str) -> Any:
         for _ in range(_SWITCHER_TRIES):
             with contextlib.redirect_stdout(io.StringIO()):
-                code, answer = getattr(self._switcher, method)()
+                code, answer = getattr(_switcher(), method)()
             if code == 0:
                 return answer
             time.sleep(0.2)

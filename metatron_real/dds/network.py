@@ -5,7 +5,9 @@ from __future__ import annotations
 import importlib
 import importlib.metadata
 import importlib.util
+import os
 import socket
+import time
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -95,26 +97,25 @@ class Reader:
     def __init__(
         self, network: Network, name: str, message: str, raw: bool = False, others_only: bool = False
     ):
-        from cyclonedds import core, qos, sub
+        from cyclonedds import qos, sub
 
         policies = qos.Qos(qos.Policy.IgnoreLocal.Process) if others_only else None
         self._reader = sub.DataReader(network.participant, network.topic(name, message, raw), policies)
-        self._raw, self._arrival = raw, core.WaitSet(network.participant)
-        self._condition = core.ReadCondition(
-            self._reader, core.SampleState.Any | core.ViewState.Any | core.InstanceState.Any
-        )
-        self._arrival.attach(self._condition)
+        self._raw = raw
         self.sent_at = 0.0
         """When the last message was written, by its sender's clock."""
 
     def take(self, wait: float = 0.0) -> Any:
-        if wait:
-            self._arrival.wait(int(wait * 1e9))
-        for sample in self._reader.take():
-            if sample.sample_info.valid_data:
-                self.sent_at = sample.sample_info.source_timestamp / 1e9
-                return sample.data if self._raw else sample
-        return None
+        """It waits without sleeping, since a processor is slow for a while after it wakes."""
+        until = time.monotonic() + wait
+        while True:
+            for sample in self._reader.take():
+                if sample.sample_info.valid_data:
+                    self.sent_at = sample.sample_info.source_timestamp / 1e9
+                    return sample.data if self._raw else sample
+            if time.monotonic() >= until:
+                return None
+            os.sched_yield()
 
 
 class Writer:
