@@ -25,7 +25,7 @@ from metatron_envs.skills.harness import SkillLike
 from metatron_policy import Policy, load
 from metatron_real.dds.network import check_network
 from metatron_real.flight_log import new_folder
-from metatron_real.guard import Mode, Rehearsal, Report
+from metatron_real.guard import Mode, Report
 from metatron_real.guard_process import GuardProcess
 from metatron_real.preflight import failures
 from metatron_real.safety import Limits, SafetyStop
@@ -150,9 +150,8 @@ class RealEnv(gym.Env):
         if not self._steps_left:
             raise gym.error.ResetNeeded("Call reset() before step(); until then the robot holds a stand")
         try:
-            report = self._guard.ask(
-                "act", self._path.checked(action, (G1.joint_count,)), self._grips, rehearse=self._rehearse
-            )
+            checked = self._path.checked(action, (G1.joint_count,))
+            report = self._guard.ask("act", checked.tobytes(), self._grips, rehearse=self._rehearse)
             if report.mode == Mode.DAMPING:
                 raise SafetyStop(f"The robot is in damping: {report.reason}")
             observation = self._senses.advance(report.reading.frame, report.last_action)
@@ -165,11 +164,10 @@ class RealEnv(gym.Env):
             self.hold()
         return observation, 0.0, ended, out_of_time, {"reason": report.reason} if ended else {}
 
-    def _rehearse(self, cue: Rehearsal) -> None:
+    def _rehearse(self, cue: Report) -> None:
         """Warms the caches, without touching the user's skill or localisation."""
-        self._path.checked(
-            self._policy(self._understudy.advance(cue.reading.frame, cue.last_action)), (G1.joint_count,)
-        )
+        assert cue.reading is not None and cue.last_action is not None
+        self._policy(self._understudy.advance(cue.reading.frame, cue.last_action))
 
     def grip(self, left: float, right: float) -> None:
         """From now on, close each Dex3 hand by this much, from 0 to 1."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import enum
 import math
+import pickle
 import select
 import time
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from metatron_real.readings import Reading
 from metatron_real.safety import Limits, fault_in, too_hot
 
 RAMP_SECONDS, BLEND_SECONDS = 2.0, 1.5
-_REHEARSAL_LEAD = 0.003
+_REHEARSAL_LEAD = 0.0025
 _STATE_WAIT, _LAST_DAMPING_SECONDS, _REMOTE_LOST_SECONDS, _WARNING_SECONDS = 0.005, 0.5, 3.0, 10.0
 
 
@@ -51,12 +52,16 @@ class Report:
     reading: Reading | None = None
     last_action: np.ndarray | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As bytes: arrays and enums are slow to pickle, and this is sent while the motors wait.
+        action = None if self.last_action is None else self.last_action.tobytes()
+        return _report, (int(self.mode), self.reason, self.reading, action)
 
-class Rehearsal(NamedTuple):
-    """Sent just before the answer to an action, for the caller to practise on."""
 
-    reading: Reading
-    last_action: np.ndarray
+def _report(mode: int, reason: str, reading: Reading | None, action: bytes | None) -> Report:
+    return Report(
+        Mode(mode), reason, reading, None if action is None else np.frombuffer(action, np.float32)[None]
+    )
 
 
 class Guard:
@@ -143,14 +148,15 @@ class Guard:
             return
         if time.monotonic() >= self._answer_at or self._mode == Mode.DAMPING:
             self._answer_at = None
-            self._tell(
-                Report(self._mode, self._reason, self._link.latest, self._path.in_scales(self._targets))
-            )
+            self._tell(self._report(self._link.latest))
+
+    def _report(self, reading: Reading | None) -> Report:
+        return Report(self._mode, self._reason, reading, NUMPY.floats(self._path.in_scales(self._targets)))
 
     def _tell(self, answer: Any) -> None:
         assert self._caller is not None
         try:
-            self._caller.send(answer)
+            self._caller.send_bytes(pickle.dumps(answer))
         except BrokenPipeError:
             self.stop("the caller's process ended")
 
@@ -188,14 +194,14 @@ class Guard:
         """Only the answer is wanted. It is also how an episode is readied."""
         self._reason = "" if self._mode == Mode.HOLD else self._reason
 
-    def _on_act(self, action: np.ndarray, grips: tuple[float, float] | None) -> None:
+    def _on_act(self, action: bytes, grips: tuple[float, float] | None) -> None:
         if self._mode == Mode.HOLD and not self._reason:
             self._enter(Mode.EPISODE)
         if self._mode == Mode.EPISODE:
             assert self._link.latest is not None
             self._acted_at, self._grips = time.monotonic(), grips
             before = self._targets
-            self._move(self._path.wanted(action), self._link.latest)
+            self._move(self._path.wanted(np.frombuffer(action, np.float32)), self._link.latest)
             self._after_command(before)
 
     def _on_hold(self) -> None:
@@ -211,7 +217,10 @@ class Guard:
     # Fifty times a second
 
     def _rehearse(self) -> bool:
-        """After 18 ms of sleep the caches are cold, and a step takes four times as long. So warm them."""
+        """After 18 ms of sleep the caches are cold, and a step takes four times as long. So warm them.
+
+        The caller gets a report in a list, to practise on. Returns whether a state was inspected.
+        """
         if (reading := self._link.read(0.0)) is not None:
             self._inspect(reading)
         if reading is not None and self._mode == Mode.EPISODE:
@@ -220,17 +229,16 @@ class Guard:
                 self._path.limited(self._path.wanted(0 * self._nominal), self._targets, reading.frame)[0],
                 *self._gains,
             )
-            self._tell(Rehearsal(reading, self._path.in_scales(self._targets)))
+            self._tell([self._report(reading)])
         return reading is not None
 
     def _tick(self, inspected: bool) -> None:
         if self._unanswered is not None:
             self._after_command(self._targets, late=True)
         reading = self._link.read(_STATE_WAIT)
-        if inspected and reading is not None:  # The slower checks ran a moment ago.
-            if fault := fault_in(reading, self._limits):
-                self.stop(fault)
-        elif self._mode != Mode.DAMPING:
+        # If the checks ran a moment ago, all that cannot wait is that no NaN reaches the policy.
+        sound = inspected and reading is not None and math.isfinite(reading.motors["q"].sum())
+        if not sound and self._mode != Mode.DAMPING:
             self._inspect(reading)
         if self._mode == Mode.DAMPING:
             self._damp()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import multiprocessing
+import pickle
 import select
 import signal
 import subprocess
@@ -20,7 +21,7 @@ from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Commander, Link
 from metatron_real.flight_log import FlightRecorder
-from metatron_real.guard import Guard, Mode, Rehearsal, Report
+from metatron_real.guard import Guard, Mode, Report
 from metatron_real.safety import Limits, SafetyStop
 
 _SLOW_ANSWER_SECONDS = 60.0
@@ -50,15 +51,15 @@ class GuardProcess:
             raise TimeoutError
         return self._connection.recv()
 
-    def ask(self, request: str, *arguments: Any, rehearse: Callable[[Rehearsal], object] = id) -> Any:
+    def ask(self, request: str, *arguments: Any, rehearse: Callable[[Report], object] = id) -> Any:
         limits = self._limits
         patience = (
             2 * limits.stall_seconds + limits.stale_seconds if request == "act" else _SLOW_ANSWER_SECONDS
         )
         try:
-            self._connection.send((request, *arguments))
-            while isinstance(answer := self._receive(patience), Rehearsal):
-                rehearse(answer)
+            self._connection.send_bytes(pickle.dumps((request, *arguments)))
+            while isinstance(answer := self._receive(patience), list):
+                rehearse(*answer)
         except (EOFError, OSError):
             self.process.kill()
             self._watcher.join()

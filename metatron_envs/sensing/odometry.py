@@ -43,11 +43,11 @@ class Odometry:
         xp, state, fresh = self._xp, self._state, episode.step == 0
         if state:
             # A body that is observed again without a step keeps its estimate.
-            state = xp.select_memory(
+            moved, later = (
                 episode.step != state["step"],
                 self._advance(frame, state, xp.floats(episode.step)[:, None]),
-                state,
             )
+            state = later if moved.all() else xp.select_memory(moved, later, state)
         if not state or fresh.any():
             state = xp.select_memory(fresh, self._begin(frame), state)
         self._state = {**state, "step": episode.step}
