@@ -14,7 +14,7 @@ from metatron_envs.sensing.frame import SensorFrame
 
 GANTRY_LIFTS = {"hang": 0.1, "lower": 0.0, "slack": None}
 AMBIENT = 30.0
-_HEATING, _COOLING_SECONDS, _CASING_SHARE = 12.0, 300.0, 0.6
+_HEATING, _COOLING_SECONDS, _CASING_SHARE = 5.0, 300.0, 0.6
 """Degrees a second at full torque; the time constant; the casing's share of the winding's rise."""
 _WINCH_SPEED = 0.3
 
