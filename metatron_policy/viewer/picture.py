@@ -26,7 +26,11 @@ class Picture:
         model = self._model = visual_model(Stage(G1, "fast"), (16, 16), "skin")
         self._data, self._root = mujoco.MjData(model), scene.add_frame(ROOT, show_axes=False)
         server.initial_camera.position, server.initial_camera.look_at = (1.2, -1.3, 1.5), (0.0, 0.0, 0.6)
-        scene.add_grid(f"{ROOT}/floor", infinite_grid=True, fade_distance=25, shadow_opacity=0.25, **_FLOOR)
+        scene.add_grid(f"{ROOT}/floor", infinite_grid=True, fade_distance=25, **_FLOOR)
+        # Shadow maps and the environment map are most of what a browser without a GPU takes to start.
+        scene.configure_default_lights(cast_shadow=False)
+        scene.configure_environment_map(None)
+        scene.add_light_ambient("/sky", intensity=1.3)
         skin = model.geom_group == SKIN_GROUP
         self._links = {
             body: scene.add_mesh_trimesh(
