@@ -122,3 +122,8 @@ def norm(vector: Array) -> Array:
     xp = namespace_of(vector)
     # Several times faster than NumPy's sum over a short axis.
     return xp.sqrt(xp.einsum("...i,...i->...", vector, vector))
+
+
+def within(vector: Array, length: float) -> Array:
+    """`vector`, shortened to `length` if it is longer."""
+    return vector * (length / norm(vector).clip(length, None))[..., None]

@@ -15,6 +15,7 @@ from metatron_envs.arrays import Array, Namespace
 from metatron_envs.files import asset
 from metatron_envs.geometry import direction, from_complex, norm, pose_heading
 from metatron_envs.motions.clip import Clip, MotionError, key_frames
+from metatron_envs.physics.scene import scene_rows
 from metatron_envs.prompts.sampling import VELOCITY_HORIZON
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import pose_robot, standing_poses
@@ -75,11 +76,8 @@ class MotionLibrary:
     @functools.cached_property
     def boxes(self) -> np.ndarray:
         """(clips, most boxes in one, 7), as `Start.boxes` takes them."""
-        rows = np.zeros((len(self.clips), max(len(clip.boxes) for clip in self.clips), 7), np.float32)
-        for index, clip in enumerate(self.clips):
-            for slot, box in enumerate(clip.boxes):
-                rows[index, slot] = box.row
-        return rows
+        pool = max(len(clip.boxes) for clip in self.clips)
+        return np.stack([scene_rows(clip.boxes, pool) for clip in self.clips])
 
     @functools.cached_property
     def tables(self) -> MotionTables:

@@ -59,6 +59,14 @@ def checked_scene(scene: object) -> Scene:
     return tuple(scene)
 
 
+def scene_rows(scene: Scene, pool: int) -> np.ndarray:
+    """(pool, 7), as `Start.boxes` takes them: the slots that are left over have size 0."""
+    rows = np.zeros((pool, 7), np.float32)
+    for slot, box in enumerate(scene):
+        rows[slot] = box.row
+    return rows
+
+
 def box_rows(place: Array, base: Array, length: Array, width: Array, height: Array, heading: Array) -> Array:
     """(N, 7) rows of boxes that stand at complex places, `base` metres above the floor."""
     parts = [place.real, place.imag, base + height / 2, length, width, height, heading]

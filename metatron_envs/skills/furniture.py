@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 
-from metatron_envs.arrays import Array
+from metatron_envs.arrays import Array, namespace_of
 from metatron_envs.physics.scene import Box, box_corners
-from metatron_envs.prompts import Boxes, Prompt
+from metatron_envs.prompts import Boxes
 from metatron_envs.sensing.body import BodyState
 
 
@@ -27,5 +27,5 @@ class Furniture:
         return body.xp.floats(rows) + 0 * body.heading[:, None, None]
 
 
-def showing(rows: Array) -> Prompt:
-    return Prompt(scene=Boxes(box_corners(rows), (rows[..., 3] > 0) + 0 * rows[..., 3]))
+def shown_boxes(rows: Array) -> Boxes:
+    return Boxes(box_corners(rows), namespace_of(rows).floats(rows[..., 3] > 0))

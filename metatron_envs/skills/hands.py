@@ -6,7 +6,7 @@ import dataclasses
 
 from metatron_envs.arrays import NUMPY, Array, Constant, Memory
 from metatron_envs.checks import batched
-from metatron_envs.geometry import norm
+from metatron_envs.geometry import norm, within
 from metatron_envs.prompts import SLOTS, Prompt, Targets
 from metatron_envs.prompts.forms import POSITION, SLOT_SECONDS, body_mask
 from metatron_envs.robots.posing import standing_poses
@@ -54,7 +54,7 @@ class Hands(Skill):
         xp, dt = body.xp, body.robot.control_dt
         ahead = xp.concat([xp.floats([[dt]]), SLOT_SECONDS[xp]], 1)
         wanted = xp.floats(self.places(body, memory["seconds"][:, None] + ahead)) - SHOULDERS[xp]
-        wanted = SHOULDERS[xp] + wanted * (_ARM / norm(wanted).clip(_ARM, None))[..., None]
+        wanted = SHOULDERS[xp] + within(wanted, _ARM)
         move = wanted - memory["places_h"][:, None]
         move = move * (_SPEED * ahead[..., None] / (norm(move) + 1e-6)).clip(0.0, 1.0)[..., None]
         places = memory["places_h"][:, None] + move

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from metatron_envs.arrays import NUMPY, Array, Memory
 from metatron_envs.checks import batched, check_choice
-from metatron_envs.geometry import direction, norm, to_complex
+from metatron_envs.geometry import direction, to_complex, within
 from metatron_envs.robots.description import SIDES
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.composing import InOrder
@@ -56,11 +56,11 @@ class _Extend(Handling):
         # Once the hand has arrived, ask for more by what is still missing.
         miss = (target - (body.poses_w[:, 2:4, 0] * used).sum(1)) * (memory["seconds"] > duration)[:, None]
         correction = memory["correction_w"] + _CORRECTION_RATE * body.robot.control_dt * miss
-        memory["correction_w"] = _within(correction, _LARGEST_CORRECTION)
+        memory["correction_w"] = within(correction, _LARGEST_CORRECTION)
 
         goal, stance = target + memory["correction_w"], first[:, 3:, 0, :2].mean(1)
         goal[:, :2], goal[:, 2] = (
-            stance + _within(goal[:, :2] - stance, _LONGEST_REACH),
+            stance + within(goal[:, :2] - stance, _LONGEST_REACH),
             goal[:, 2].clip(*_HEIGHT_RANGE),
         )
         poses = first[:, None, 1:3] + 0 * seconds[..., None, None, None]
@@ -71,10 +71,6 @@ class _Extend(Handling):
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         return memory["seconds"] > self._duration(body) + 1.0
-
-
-def _within(vector: Array, length: float) -> Array:
-    return vector * (length / norm(vector).clip(length, None))[:, None]
 
 
 class Reach(InOrder):

@@ -16,14 +16,14 @@ from metatron_envs.prompts.sampling import PromptSampler
 from metatron_envs.prompts.streams import BOXES
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
+from metatron_envs.skills.furniture import shown_boxes
 
 
 def _scene(body: BodyState) -> Boxes | None:
     """The first two of the clip's boxes."""
     if "boxes" not in body.inputs:
         return None
-    boxes = body.inputs["boxes"][:, :BOXES]
-    return Boxes(box_corners(boxes), body.xp.floats(boxes[..., 3] > 0))
+    return shown_boxes(body.inputs["boxes"][:, :BOXES])
 
 
 class DenseTargets(Skill):

@@ -14,7 +14,7 @@ from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
 from metatron_envs.skills.composing import InOrder
-from metatron_envs.skills.furniture import Furniture, showing
+from metatron_envs.skills.furniture import Furniture, shown_boxes
 from metatron_envs.skills.go_to import GoTo
 from metatron_envs.skills.steer import stance_of
 
@@ -47,8 +47,9 @@ class _AtSeat(Skill):
                 [torso.real, torso.imag, seat[:, 2] + seat[:, 5] / 2 + _TORSO_OVER_SEAT], -1
             )
         return Prompt(
-            world=Targets(poses[:, None], MASKS["settling"][xp][:, :1], xp.floats([[1.0]]))
-        ) | showing(boxes)
+            world=Targets(poses[:, None], MASKS["settling"][xp][:, :1], xp.floats([[1.0]])),
+            scene=shown_boxes(boxes),
+        )
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
         return 0 * body.heading

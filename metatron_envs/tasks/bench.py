@@ -15,7 +15,7 @@ from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import norm
 from metatron_envs.physics.model import Touch
-from metatron_envs.physics.scene import Box, Scene, checked_scene
+from metatron_envs.physics.scene import Box, Scene, checked_scene, scene_rows
 from metatron_envs.physics.world import World
 from metatron_envs.robots import Robot
 from metatron_envs.skills.harness import SkillLike
@@ -96,12 +96,6 @@ class Bench:
         if len(scene) > MOST_BOXES:
             raise ValueError(f"A scenario's scene holds at most {MOST_BOXES} boxes; got {len(scene)}")
         return scene
-
-
-def scene_rows(scene: Scene, pool: int) -> np.ndarray:
-    return np.array([box.row for box in scene] + [(0.0,) * 7] * (pool - len(scene)), np.float32).reshape(
-        pool, 7
-    )
 
 
 class BenchTask(Task):

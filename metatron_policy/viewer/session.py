@@ -14,7 +14,7 @@ from metatron_envs.arrays import Array, Memory
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, quat_heading, to_complex
 from metatron_envs.options import Options
-from metatron_envs.physics.scene import Scene
+from metatron_envs.physics.scene import Scene, scene_rows
 from metatron_envs.robots import G1
 from metatron_envs.sensing.observer import LATENT_SIZE
 from metatron_envs.simulation import Simulation
@@ -33,7 +33,7 @@ from metatron_envs.skills import (
     StandUp,
 )
 from metatron_envs.skills.harness import SkillLike
-from metatron_envs.tasks.bench import MOST_BOXES, Scenario, scene_rows
+from metatron_envs.tasks.bench import MOST_BOXES, Scenario
 from metatron_envs.tasks.disturbances import pulse
 from metatron_policy.evaluation import Actor
 from metatron_policy.viewer.dragging import Drag
