@@ -13,6 +13,7 @@ from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks import Score, Start, Step, Task
 from metatron_envs.tasks.bench import Bench, Tunable
+from metatron_envs.tasks.climbing import Climbing
 from metatron_envs.tasks.distill import Distill
 from metatron_envs.tasks.get_up import GetUp
 from metatron_envs.tasks.open_floor import OpenFloor
@@ -52,6 +53,12 @@ register_task("Metatron/G1-Sitting-v0", Sitting)
 register_task("Metatron/G1-Pickup-v0", Pickup)
 register_task("Metatron/G1-Tracking-v0", Tracking)
 register_task("Metatron/G1-Distill-v0", Distill)
+register_task("Metatron/SOMA-Prompt-v0", OpenFloor, "soma")
+register_task("Metatron/SOMA-Steering-v0", Steering, "soma")
+register_task("Metatron/SOMA-GetUp-v0", GetUp, "soma")
+register_task("Metatron/SOMA-Climbing-v0", Climbing, "soma")
+register_task("Metatron/SOMA-Tracking-v0", Tracking, "soma")
+register_task("Metatron/SOMA-Distill-v0", Distill, "soma")
 # By name only: nothing of the robot's package is imported until this id is made.
 gym.register(
     "Metatron/G1-Real-v0", "metatron_real.env:RealEnv", disable_env_checker=True, order_enforce=False

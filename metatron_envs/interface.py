@@ -39,6 +39,7 @@ class SimulationInterface:
         self.simulation = Simulation(get_robot(robot), task, count, options)
         self.robot, self.task = self.simulation.robot, task
         self.render_mode = options.render_mode
+        self.metadata = {**METADATA, "render_fps": round(1 / self.robot.control_dt)}
         self._display = Display(self.simulation.backend.stage, options.render_size, options.meshes)
         self._started = False
 

@@ -52,6 +52,7 @@ class Simulation:
             task.box_pool,
             task.touches,
             task.load,
+            task.walkable,
         )
         self.backend = MujocoBatch(stage, count, options.threads, xp)
         self.actions = ActionPath(robot, options.action_mode, xp)
@@ -65,7 +66,7 @@ class Simulation:
             lags=options.history,
             sampling=options.sampling,
         )
-        self._noise = SensorNoise(robot, xp) if options.sensor_noise else None
+        self._noise = SensorNoise(robot, xp) if options.sensor_noise and not robot.is_character else None
         self.last_step = round(task.seconds / robot.control_dt)
         self.everyone = xp.zeros(count) == 0
 
@@ -161,11 +162,16 @@ class Simulation:
         """The latest readings."""
         last_action, inputs = self.actions.in_scales(self._targets), self.task.inputs(episode, self.memory)
         body, observation = self.observer(frame, last_action, episode, inputs, fresh, advanced)
-        observation.update(self.task.observe(body, self.memory))
+        tasks_keys = self.task.observe(body, self.memory)
+        observation.update(tasks_keys)
         if self.options.privileged:
             xp, senses = self.xp, self.observer.proprioception
-            body = senses.sense(truth, exact, episode, inputs)
-            clean = {**senses.observe(body, last_action), **self.task.observe(body, self.memory)}
+            if frame is truth and self.options.localization == "exact":
+                tasks_keys = {key: rows + 0 for key, rows in tasks_keys.items()}
+            else:
+                body = senses.sense(truth, exact, episode, inputs)
+                tasks_keys = self.task.observe(body, self.memory)
+            clean = {**senses.observe(body, last_action), **tasks_keys}
             observation.update({f"true_{key}": value for key, value in clean.items()})
             push_h = xp.zeros(self.count, 3) if self.force_w is None else body.to_heading(self.force_w.sum(1))
             observation["true_conditions"] = xp.concat(

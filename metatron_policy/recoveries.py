@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +11,7 @@ from metatron_envs.motions import Clip, MotionLibrary
 from metatron_envs.motions.falls import POSTURES, match_to_get_ups, posture, settled_poses
 from metatron_envs.motions.synthesis import get_up
 from metatron_envs.robots import Robot
-from metatron_envs.robots.posing import standing_height
+from metatron_envs.tasks.standing import STILL_SPEED, is_erect
 from metatron_policy.evaluation import Actor
 from metatron_policy.rollouts import BATCH, Rollouts, roll_out
 
@@ -31,9 +30,8 @@ def faults(rollouts: Rollouts, goal_w: np.ndarray, robot: Robot) -> dict[str, np
     end = np.s_[:, -round(STILL_SECONDS / robot.control_dt) :]
     torso, joints, (low, high) = rollouts.poses_w[end][:, :, 1], rollouts.qpos[..., 7:], robot.joint_range.T
     standing = (
-        (torso[..., 0, 2] > 0.9 * standing_height(robot))
-        & (torso[..., 2, 2] > math.cos(math.radians(20)))
-        & (np.linalg.norm(rollouts.qvel[end][..., :3], axis=-1) < 0.2)
+        is_erect(torso, robot)
+        & (np.linalg.norm(rollouts.qvel[end][..., :3], axis=-1) < STILL_SPEED)
         & rollouts.only_feet[end]
     )
     return {

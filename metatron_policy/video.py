@@ -30,12 +30,12 @@ def play(
     """Run one episode, or its first `until` seconds. Yields any pictures at 25 a second."""
     with gym.make(env_id, **options) as env:
         observation, _ = env.reset(seed=seed)
-        step, ended, steps_per_frame = 0, False, round(env.metadata["render_fps"] / FILM_FPS)
+        step, ended, rate = 0, False, env.metadata["render_fps"]
         while not ended:
-            if env.render_mode == "rgb_array" and step % steps_per_frame == 0:
+            if env.render_mode == "rgb_array" and step * FILM_FPS % rate < FILM_FPS:
                 yield np.asarray(env.render())
             observation, _, terminated, truncated, _ = env.step(policy(observation))
-            step, ended = step + 1, terminated or truncated or step >= until * env.metadata["render_fps"]
+            step, ended = step + 1, terminated or truncated or step >= until * rate
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray]) -> None:

@@ -60,7 +60,7 @@ def settled_poses(
     """Drop `count` bodies. Returns the `qpos` of those that are still, and if `lying`, not propped up."""
     draws = rng.normal(size=(count, 4)), rng.random((count, robot.joint_count))
     world = Dropper(robot, count, threads)(*draws, np.ones(count, bool))
-    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
+    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT * robot.size) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
     return world.qpos[
         (flat | (not lying)) & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged
     ]
@@ -70,7 +70,7 @@ def match_to_get_ups(qpos: np.ndarray, library: MotionLibrary, rng: np.random.Ge
     """Give each pose a clip that starts lying much the same way up, and turn and slide it onto that clip."""
     tables = library.tables
     firsts = np.flatnonzero(np.diff(tables.clip, prepend=-1))
-    height = tables.poses_w[:, 1, 0, 2]
+    height = tables.poses_w[:, 1, 0, 2] / library.robot.size
     firsts = firsts[
         (height[firsts] < _LYING_HEIGHT) & (height[tables.last_frame[firsts]] > 2 * _LYING_HEIGHT)
     ]

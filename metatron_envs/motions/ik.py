@@ -70,6 +70,8 @@ class PathProblem:
 
     def solve(self, start: np.ndarray) -> np.ndarray:
         """(T, 7 + joints) `qpos`. `start` is a guess at the first frame."""
+        for word, least in self.robot.stiff_joints.items():
+            self.posture_weight[:, self.joints(word)] = self.posture_weight[:, self.joints(word)].clip(least)
         links, local, targets, weights = zip(*self._goals, strict=True)
         solver = PoseSolver(self.robot, self.scene, links, np.array(local), start)
         target, weight = np.stack(targets, 1), np.stack(weights, 1)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from metatron_envs.checks import check_choice
+from metatron_envs.checks import check_choice, check_number
 from metatron_envs.motions.clip import Clip, MotionError
 from metatron_envs.motions.jobs import ClipJob
 from metatron_envs.motions.readers import SUFFIXES, read_motion
@@ -34,10 +34,15 @@ def import_clip(
     format: str | None = None,
     up: Up | None = None,
     joints: Mapping[str, str] | None = None,
+    box_height: float = 1.0,
 ) -> Clip:
-    """Read one file as a grounded clip at the control rate. `fps` and `up` are for files that do not say."""
+    """Read one file as a grounded clip at the control rate. `fps` and `up` are for files that do not say.
+
+    A human's boxes are made `box_height` times as high, and the motion is stretched to fit them.
+    """
     path, body = Path(path), get_robot(robot)
     check_choice("up", up, (None, "y", "z"))
+    check_number("box_height", box_height, 0.3, 2)
     motion = read_motion(path, body, format, fps)
     try:
         frames = len(motion.positions if isinstance(motion, HumanMotion) else motion.qpos)
@@ -47,7 +52,7 @@ def import_clip(
             )
         if isinstance(motion, HumanMotion):
             return retarget(
-                dataclasses.replace(motion, up=motion.up or up, joint_map=joints), body, path.stem
+                dataclasses.replace(motion, up=motion.up or up, joint_map=joints), body, path.stem, box_height
             )
         return _grounded(Clip(motion.qpos, motion.fps, path.stem, robot_name=robot)).at_rate(
             1 / body.control_dt

@@ -41,6 +41,8 @@ class MotionTables(NamedTuple):
     torso_direction_w: Array
     travel_w: Array
     """The torso's mean planar velocity over the next half second."""
+    cruise: Array
+    """(frames, 3): the planar velocity and the torso height that one would ask for, to get this motion."""
     hands_busy: Array
     """(frames, 2): around now, the hand is away from where it hangs."""
     next_rest: Array
@@ -121,6 +123,7 @@ def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
     canonical, key_velocity_h = key_frames(poses_w, posed.lowest_point, clip.fps)
     later = np.minimum(frames + round(VELOCITY_HORIZON * clip.fps), frames[-1])
     earlier, torso = np.minimum(frames, later - 1), poses_w[:, 1, 0, :2]
+    travel_w = ((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(np.float32)
     return MotionTables(
         qpos=clip.qpos,
         qvel=clip.qvel(),
@@ -129,15 +132,22 @@ def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
         canonical=canonical,
         key_velocity_h=key_velocity_h,
         torso_direction_w=from_complex(direction(pose_heading(poses_w[:, 1]))),
-        travel_w=((torso[later] - torso[earlier]) * (clip.fps / (later - earlier))[:, None]).astype(
-            np.float32
-        ),
+        travel_w=travel_w,
+        cruise=_cruise(clip, travel_w, canonical[:, 0, 0, 2]),
         hands_busy=_hands_busy(clip, canonical),
         next_rest=first_frame + _next_rest(clip, key_velocity_h),
         clip=np.full(len(frames), index),
         first_frame=np.full(len(frames), first_frame),
         last_frame=np.full(len(frames), last_frame),
     )
+
+
+def _cruise(clip: Clip, travel_w: np.ndarray, height: np.ndarray) -> np.ndarray:
+    cruise = np.column_stack([travel_w, np.full_like(height, np.percentile(height, 70))])
+    if clip.boxes:  # A pause at a ledge is the policy's own idea: it is still asked to walk on.
+        way = travel_w.sum(0)
+        cruise[:, :2] = way / (norm(way) + 1e-9) * np.percentile(norm(travel_w), 75)
+    return cruise
 
 
 def _windows(rows: np.ndarray, before: int, after: int) -> Array:

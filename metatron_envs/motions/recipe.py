@@ -10,12 +10,12 @@ import tomllib
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-from metatron_envs.checks import check_choice, check_integer
+from metatron_envs.checks import check_choice, check_integer, check_number
 from metatron_envs.files import asset
 from metatron_envs.motions.importing import import_clip
 from metatron_envs.motions.jobs import ClipJob
 from metatron_envs.motions.source import Up
-from metatron_envs.motions.synthesis import MAKERS, synthesis_jobs
+from metatron_envs.motions.synthesis import kinds, synthesis_jobs
 from metatron_envs.robots import ROBOTS, get_robot
 
 HELD_OUT = "held-out"
@@ -40,6 +40,8 @@ class Group:
     categories: list[str] = dataclasses.field(default_factory=list)
     synthetic: dict[str, int] = dataclasses.field(default_factory=dict)
     recoveries: int = 0
+    heights: list[float] = dataclasses.field(default_factory=list)
+    """Each capture is also made with its boxes this many times as high."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Recipe:
     sources: list[Source] = dataclasses.field(default_factory=list)
     held_out: list[str] = dataclasses.field(default_factory=list)
     """Patterns for source files."""
+    generator: str = "g1-recovery"
+    """The tracker that generates the recoveries."""
 
     def __post_init__(self) -> None:
         get_robot(self.robot)
@@ -59,8 +63,10 @@ class Recipe:
                 raise ValueError(f"{name!r} would lie outside the output folder")
         for group in self.groups.values():
             check_integer("recoveries", group.recoveries, 0)
+            for height in group.heights:
+                check_number("each of heights", height, 0.3, 2)
             for kind, count in group.synthetic.items():
-                check_choice("synthetic kind", kind, MAKERS)
+                check_choice("synthetic kind", kind, kinds(self.robot))
                 check_integer(kind, count, 0)
 
     @staticmethod
@@ -98,16 +104,17 @@ class Recipe:
             )
         for source in self.sources:
             name = PurePosixPath(source.file).with_suffix("").as_posix()
-            folders = [
-                out / key / "captured"
+            folders = {
+                out / key / "captured": group.heights
                 for key, group in self.groups.items()
                 if source.category in group.categories
-            ]
+            }
             if folders and any(fnmatch.fnmatch(source.file, pattern) for pattern in self.held_out):
-                folders = [out / HELD_OUT]
+                folders = {out / HELD_OUT: []}
             fps = float(source.fps) if source.fps else None
-            make = functools.partial(
-                import_clip, capture / source.file, self.robot, fps, up=source.up or None
-            )
-            jobs += [ClipJob(make, folder / f"{name}.npz", name, source.category) for folder in folders]
+            read = functools.partial(import_clip, capture / source.file, self.robot, fps, up=source.up or None)
+            for folder, heights in folders.items():
+                for height, label in {1.0: name, **{h: f"{name}_x{h:g}" for h in heights if h != 1}}.items():
+                    make = functools.partial(read, box_height=height)
+                    jobs.append(ClipJob(make, folder / f"{label}.npz", label, source.category))
         return jobs

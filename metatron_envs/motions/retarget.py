@@ -13,6 +13,7 @@ from metatron_envs.motions.contacts import Contact, Marks, find_contacts, infer_
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.landmarks import find_landmarks
 from metatron_envs.motions.source import HumanMotion
+from metatron_envs.motions.stretching import Stretch
 from metatron_envs.physics.scene import Box, Scene, surface_below
 from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
@@ -21,8 +22,6 @@ from metatron_envs.robots.posing import pose_robot
 _UP = np.array([0.0, 0.0, 1.0])
 _LEG_SHARE = 0.975
 """The robot's knees stay a little bent where the human's are straight."""
-# The robot's hips are wide for its height: feet and arms keep this much more room.
-_FOOT_ROOM, _ARM_ROOM = 0.04, 0.16
 _GLITCH_SPEED = 25.0
 _POSTURE_WEIGHT = {"waist": 0.7, "wrist": 0.6, "hip_yaw": 0.3, "shoulder_yaw": 0.25}
 _JOINT_OVER_FLOOR = 0.035
@@ -50,15 +49,17 @@ def _frame(up: np.ndarray, left: np.ndarray) -> np.ndarray:
     return np.stack([x, y, np.cross(x, y)], -1)
 
 
-def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
+def retarget(motion: HumanMotion, robot: Robot, name: str, box_height: float = 1.0) -> Clip:
     """A clip at the control rate that starts above the origin."""
-    fps, zero_pose = (
-        1 / robot.control_dt,
-        pose_robot(robot, robot.model.qpos0[None]).body_pos_w[0].astype(float),
-    )
-    link = dict(zip(robot.body_names, zero_pose - zero_pose[0], strict=True))
-    leg_length = link["left_hip_pitch_link"][2] - link["left_ankle_roll_link"][2]
-    marks, scale = _prepared(find_landmarks(motion), _LEG_SHARE * leg_length, motion.fps, fps)
+    fps, (foot_room, arm_room) = 1 / robot.control_dt, robot.limb_room
+    zero_pose = pose_robot(robot, robot.model.qpos0[None]).body_pos_w[0].astype(float)
+    link = {
+        part: zero_pose[robot.body_names.index(body)] - zero_pose[0]
+        for part, body in {**robot.links, **robot.limb_links}.items()
+    }
+    leg_length = link["left_hip"][2] - link["left_foot"][2]
+    # Contacts are found at the G1's size, for which their thresholds were chosen.
+    marks, scale = _prepared(find_landmarks(motion), _LEG_SHARE * leg_length / robot.size, motion.fps, fps)
     flat = _flat_stance(marks, fps)
     origin = np.array([*marks["hip"][0].mean(0)[:2], _floor(marks, flat)])
     marks = {part: points - origin for part, points in marks.items()}
@@ -67,6 +68,9 @@ def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
         infer_boxes(feet.soles, marks, fps) if motion.boxes is None else _moved(motion.boxes, scale, origin)
     )
     contacts = find_contacts(*feet, marks, scene, fps)
+    stretch = Stretch(contacts, robot.size, box_height, fps)
+    marks, feet = stretch.marks(marks), feet._replace(soles=stretch.marks(feet.soles))
+    scene, contacts = stretch.scene(scene), stretch.contacts()
 
     problem = PathProblem(robot, len(flat), scene)
     for word, weight in _POSTURE_WEIGHT.items():
@@ -75,7 +79,7 @@ def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
     trunk = _unit(marks["shoulder"].mean(1) - hips)
     torso = _frame(trunk, marks["shoulder"][:, 0] - marks["shoulder"][:, 1])
     pelvis = _frame(trunk + 0.4 * _UP * trunk[:, 2:].clip(0), marks["hip"][:, 0] - marks["hip"][:, 1])
-    pelvis_position = hips - pelvis[..., 2] * link["left_hip_pitch_link"][2]
+    pelvis_position = hips - pelvis @ (link["left_hip"] * (1, 0, 1))
     problem.place(robot.links["pelvis"], pelvis_position, 7.0)
     problem.orient(robot.links["pelvis"], pelvis, 1.3)
     problem.orient(robot.links["torso"], torso, 1.7)
@@ -84,17 +88,15 @@ def retarget(motion: HumanMotion, robot: Robot, name: str) -> Clip:
     )
     for index, (side, outward) in enumerate(SIDES.items()):
         _add_foot(problem, side, feet, contacts)
-        knee = marks["knee"][:, index] + pelvis[..., 1] * outward * _FOOT_ROOM
+        knee = marks["knee"][:, index] + pelvis[..., 1] * outward * foot_room
         problem.support(f"{side}_knee", knee, 1.0, *contacts[f"{side}_knee"])
-        shoulder, elbow, wrist = (
-            link[f"{side}_{part}_link"] for part in ("shoulder_roll", "elbow", "wrist_yaw")
-        )
-        joints = [pelvis_position + pelvis @ link["torso_link"] + torso @ (shoulder - link["torso_link"])]
+        shoulder, elbow, wrist = (link[f"{side}_{part}"] for part in ("shoulder", "elbow", "hand"))
+        joints = [pelvis_position + pelvis @ link["torso"] + torso @ (shoulder - link["torso"])]
         for start, end, bone in (("shoulder", "elbow", elbow - shoulder), ("elbow", "wrist", wrist - elbow)):
             along = _unit(marks[end][:, index] - marks[start][:, index])
-            room = torso[..., 1] * outward * _ARM_ROOM * (-np.vecdot(along, trunk)).clip(0)[:, None]
+            room = torso[..., 1] * outward * arm_room * (-np.vecdot(along, trunk)).clip(0)[:, None]
             joints.append(joints[-1] + _unit(along + room) * np.linalg.norm(bone))
-        problem.place(f"{side}_elbow_link", joints[1], 3.0)
+        problem.place(robot.limb_links[f"{side}_elbow"], joints[1], 3.0)
         hand = contacts[f"{side}_hand"]
         # A hand that bears weight goes where the human's was, and lies flat.
         bearing = gaussian_filter1d(hand.planted.astype(float), 5, mode="nearest").clip(0, 0.5)[:, None] * 2
@@ -179,7 +181,7 @@ def _feet(marks: Marks, flat: np.ndarray) -> _Feet:
 def _add_foot(problem: PathProblem, side: str, feet: _Feet, contacts: dict[str, Contact]) -> None:
     robot, index = problem.robot, list(SIDES).index(side)
     rotation, heel, toe = feet.rotation[:, index], feet.soles["heel"][:, index], feet.soles["toe"][:, index]
-    ankle = heel + _JOINT_OVER_FLOOR * _UP + rotation[..., 1] * SIDES[side] * _FOOT_ROOM
+    ankle = heel + _JOINT_OVER_FLOOR * _UP + rotation[..., 1] * SIDES[side] * robot.limb_room[0]
     ends = {
         name: ankle + rotation @ robot.contact_points[name].centre for name in (f"{side}_heel", f"{side}_toe")
     }

@@ -59,7 +59,7 @@ def _mesh_folder(robot: Robot, meshes: str | Path | None) -> Path | None:
         return None
     if meshes is not None:
         return Path(meshes)
-    if importlib.util.find_spec("mujoco_menagerie") is None:
+    if robot.menagerie_name is None or importlib.util.find_spec("mujoco_menagerie") is None:
         return None
     menagerie = importlib.import_module("mujoco_menagerie")
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from pathlib import Path
 
 import mujoco
@@ -46,10 +47,16 @@ class Stage:
     touches: tuple[Touch, ...] = ()
     load: float = 0.0
     """With a mass here, in kilograms, the last box of the pool is loose."""
+    walkable: bool = False
+    """The pooled boxes count as floor."""
 
     @property
     def timestep(self) -> float:
         return self.robot.control_dt / PRESETS[self.physics].substeps
+
+    @property
+    def floors(self) -> list[str]:
+        return [FLOOR, *(f"{POOLED_BOX}{slot}" for slot in range(self.box_pool * self.walkable))]
 
     def is_loose(self, slot: int) -> bool:
         return self.load > 0 and slot == self.box_pool - 1
@@ -87,13 +94,12 @@ class Stage:
         spec.compiler.discardvisual = True
         option = spec.option
         option.timestep = self.timestep
-        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        # A character's gains are so stiff that contacts must be solved together with them.
+        kind = mujoco.mjtIntegrator
+        option.integrator = kind.mjINT_DISCRETE if self.robot.is_character else kind.mjINT_IMPLICITFAST
         option.jacobian = mujoco.mjtJacobian.mjJAC_SPARSE
-        option.solver, option.iterations, option.tolerance = (
-            preset.solver,
-            preset.iterations,
-            preset.tolerance,
-        )
+        option.solver = mujoco.mjtSolver.mjSOL_NEWTON if self.robot.is_character else preset.solver
+        option.iterations, option.tolerance = preset.iterations, preset.tolerance
         # One robot is one island, and the midphase only pays off for bodies with many shapes.
         option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND | mujoco.mjtDisableBit.mjDSBL_MIDPHASE
         self._add_motors(spec)
@@ -117,14 +123,14 @@ class Stage:
             actuator.set_to_position(kp=motor.kp, kv=motor.kd)
 
     def _add_sensors(self, spec: mujoco.MjSpec) -> None:
-        """`sensordata`: floor contacts of each foot and of the whole body; the accelerometer; touches."""
+        """`sensordata`: contacts of each foot and the whole body with each floor; accelerometer; touches."""
         links, kind = self.robot.links, mujoco.mjtObj
         found, no_reduction, one_slot = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND), 0, 1
-        for body in ("left_foot", "right_foot", "pelvis"):
+        for floor, body in itertools.product(self.floors, ("left_foot", "right_foot", "pelvis")):
             spec.add_sensor(
                 type=mujoco.mjtSensor.mjSENS_CONTACT,
                 objtype=kind.mjOBJ_GEOM,
-                objname=FLOOR,
+                objname=floor,
                 reftype=kind.mjOBJ_XBODY,
                 refname=links[body],
                 intprm=(found, no_reduction, one_slot),

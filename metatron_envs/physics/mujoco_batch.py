@@ -10,19 +10,24 @@ import numpy as np
 from mujoco.batch import Batch
 
 from metatron_envs.arrays import Array, Namespace
-from metatron_envs.geometry import heading_quat
+from metatron_envs.geometry import heading_quat, quat_heading
 from metatron_envs.physics.model import FLOOR, PARKED, POOLED_BOX, Stage
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.physics.randomization import Variation
-from metatron_envs.physics.world import World
-from metatron_envs.robots import KEY_BODIES
+from metatron_envs.physics.scene import scene_rows
+from metatron_envs.physics.terrain import terrain_heights
+from metatron_envs.physics.world import Surroundings, World
+from metatron_envs.robots import KEY_BODIES, Robot
 
-FRESH_STAGE = int(mujoco.mjtStage.mjSTAGE_POS)
-"""Computed after each step, so that poses and contacts belong to the new `qpos`."""
 
 _VARIED_FIELDS = ("geom_friction", "geom_solref", "body_mass", "body_ipos", "actuator_delay")
 _BLOW_UPS = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
 _BODIES_PER_THREAD = 4
+
+
+def fresh_stage(robot: Robot) -> int:
+    """Computed after each step, so that poses, contacts and any link velocities belong to the new state."""
+    return int(mujoco.mjtStage.mjSTAGE_VEL if robot.is_character else mujoco.mjtStage.mjSTAGE_POS)
 
 
 def _silence_log_file() -> None:
@@ -64,19 +69,22 @@ class MujocoBatch:
         self._load_index = np.arange(model.nq - 7 * (self.stage.load > 0), model.nq)
         bodies = np.array([model.body(name).id for name in robot.body_names])
         # `read` joins these fields into one row, and then picks from it once.
-        sizes = [model.nq, model.nv, 3 * model.nbody, 9 * model.nbody, model.nu, model.nsensordata]
-        qpos, qvel, xpos, xmat, force, sensors = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-        xpos, xmat, posed = xpos.reshape(-1, 3), xmat.reshape(-1, 3, 3), bodies[robot.posed_body_indices]
-        poses = np.stack([xpos[posed], xmat[posed, :, 0], xmat[posed, :, 2]], 1)
+        sizes = [model.nq, model.nv, *np.multiply(model.nbody, (3, 9)), model.nu, model.nsensordata]
+        sizes += [6 * model.nbody, 3 * model.nbody]
+        qpos, qvel, xpos, xmat, force, sensors, cvel, centre = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        xpos, xmat = xpos.reshape(-1, 3), xmat.reshape(-1, 3, 3)
+        poses = np.stack([xpos[bodies], xmat[bodies, :, 0], xmat[bodies, :, 2]], 1)
         picks = [
             qpos[self.qpos_index],
             qvel[self._qvel_index],
-            poses.ravel(),
+            poses[robot.posed_body_indices].ravel(),
             xpos[bodies].ravel(),
             force,
             sensors,
             qpos[self._load_index],
         ]
+        if robot.is_character:
+            picks += [poses.ravel(), cvel.reshape(-1, 6)[bodies].ravel(), centre.reshape(-1, 3)[bodies[0]]]
         self._picks = np.concatenate(picks)
         ends = np.cumsum([len(pick) for pick in picks]).tolist()
         self._parts = [np.s_[:, end - len(pick) : end] for pick, end in zip(picks, ends, strict=True)]
@@ -88,6 +96,7 @@ class MujocoBatch:
         self._qpos, self._qvel, self._ctrl = batch.qpos, batch.qvel, batch.ctrl
         self._forces = batch.xfrc_applied
         outputs = (batch.xpos, batch.xmat, batch.actuator_force, batch.sensordata)
+        outputs += (batch.cvel, batch.subtree_com) if self.stage.robot.is_character else ()
         self._fields = [self._qpos, self._qvel, *(output.reshape(self._count, -1) for output in outputs)]
         self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
 
@@ -107,7 +116,7 @@ class MujocoBatch:
         if kick is not None:
             self._qvel[:, self._qvel_index[:6]] += to_numpy(kick)
         ids = None if skip is None else np.flatnonzero(~to_numpy(skip))
-        self.batch.step(ids, self._substeps, FRESH_STAGE)
+        self.batch.step(ids, self._substeps, fresh_stage(self.stage.robot))
 
     def reset(
         self,
@@ -185,20 +194,32 @@ class MujocoBatch:
     def read(self) -> World:
         xp, count = self._xp, self._count
         row = xp.floats(np.concatenate(self._fields, 1, dtype=np.float32).take(self._picks, 1))
-        qpos, qvel, poses, bodies, torque, sensors, load = [row[part] for part in self._parts]
+        qpos, qvel, poses, bodies, torque, sensors, load, *links = [row[part] for part in self._parts]
+        floors = 3 * len(self.stage.floors)
+        found = sensors[:, :3] if floors == 3 else sensors[:, :floors].reshape(count, -1, 3).sum(1)
         return World(
             qpos=qpos,
             qvel=qvel,
             poses_w=poses.reshape(count, -1, 3, 3),
             body_pos_w=bodies.reshape(count, -1, 3),
             joint_torque=torque,
-            acceleration_b=sensors[:, 3:6],
-            touch_w=sensors[:, 6:].reshape(count, len(self.stage.touches), 3),
+            acceleration_b=sensors[:, floors : floors + 3],
+            touch_w=sensors[:, floors + 3 :].reshape(count, len(self.stage.touches), 3),
             load_qpos=load,
-            foot_contact=sensors[:, :2] > 0,
-            fallen=sensors[:, 2] > sensors[:, 0] + sensors[:, 1],
+            foot_contact=found[:, :2] > 0,
+            fallen=found[:, 2] > found[:, 0] + found[:, 1],
             diverged=xp.asarray(self._blow_ups.any(1)),
+            surroundings=self._surroundings(qpos, *links) if links else None,
         )
+
+    def _surroundings(self, qpos: Array, poses: Array, twists: Array, centre: Array) -> Surroundings:
+        xp, count = self._xp, self._count
+        poses, twists = poses.reshape(count, -1, 3, 3), twists.reshape(count, -1, 2, 3)
+        # MuJoCo gives each link's velocity at the body's centre of mass.
+        twists[:, :, 1] += xp.linalg.cross(twists[:, :, 0], poses[:, :, 0] - centre[:, None])
+        fixed = np.tile(scene_rows(self.stage.scene, len(self.stage.scene)), (count, 1, 1))
+        boxes = xp.floats(np.concatenate([fixed, self.boxes], 1))
+        return Surroundings(poses, twists, terrain_heights(boxes, qpos[:, :3], quat_heading(qpos[:, 3:7])))
 
     def snapshot(self, index: int) -> mujoco.MjData:
         """A copy of one simulation, with everything derived from its state."""

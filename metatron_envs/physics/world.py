@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import NamedTuple
 
 from metatron_envs.arrays import Array
 from metatron_envs.checks import check_choice
 from metatron_envs.robots import POSED_BODIES
+
+
+class Surroundings(NamedTuple):
+    """What a simulated character is told, beyond a robot's sensors."""
+
+    poses_w: Array
+    """(N, bodies, 3, 3), in the order of `Robot.body_names`."""
+    velocities_w: Array
+    """(N, bodies, 2, 3): each link's spin, and its origin's velocity."""
+    heights: Array
+    """As `terrain_heights` gives them."""
 
 
 @dataclasses.dataclass(slots=True)
@@ -30,6 +42,7 @@ class World:
     fallen: Array
     """(N,) bool: anything else touches the floor."""
     diverged: Array
+    surroundings: Surroundings | None = None
 
     def position_w(self, body: str = "pelvis") -> Array:
         check_choice("body", body, POSED_BODIES)

@@ -9,7 +9,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import norm
-from metatron_envs.prompts.streams import SLOTS
+from metatron_envs.prompts.streams import SLOTS, Targets
 from metatron_envs.robots import KEY_BODIES
 from metatron_envs.sensing.body import BodyState
 
@@ -38,6 +38,7 @@ _MASKS = {
     "pointing": body_mask(),
     "styled": body_mask((0, 0, 1, 0), slots=1),
     "distant": body_mask(),
+    "roaming": body_mask((0, 0, 1, 0), slots=1),
 }
 FORMS = tuple(_MASKS)
 MASKS = {form: Constant(mask) for form, mask in _MASKS.items()}
@@ -49,6 +50,16 @@ _HAND_PARTS = Constant([POSITION, WHOLE])
 _FIRST_SLOT = Constant(np.eye(SLOTS)[0, :, None, None])
 _BODY_NUMBERS = Constant(range(len(KEY_BODIES)))
 _FAR = 20.0
+ROAMING_SECONDS = Constant([[SLOTS * SLOT_GAP]])
+_TORSO_HEIGHT = Constant(body_mask((0, 1, 0, 0), slots=1)[:, :1])
+
+
+def height_goal(height: Array) -> Targets:
+    """For the canonical stream, where the torso's (N,) height is measured from whatever bears the body."""
+    xp = namespace_of(height)
+    poses = xp.zeros(len(height), 1, len(KEY_BODIES), 3, 3)
+    poses[:, 0, 0, 0, 2] = height
+    return Targets(poses, _TORSO_HEIGHT[xp], ROAMING_SECONDS[xp])
 
 
 def _among(form: Array, *names: str) -> Array:
@@ -70,10 +81,10 @@ def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory)
     lead = xp.integers(SLOT_SECONDS[xp] / control_dt + 0.5)
     formed = {
         "world_mask": mask,
-        "world_lead": xp.select(styled, lead[:, -1:], lead),
+        "world_lead": xp.select(_among(form, "styled", "roaming"), lead[:, -1:], lead),
         "world_period": form * 0 + 1,
         "canonical_mask": 0 * mask,
-        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled") | rushed)[:, None],
+        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled", "roaming") | rushed)[:, None],
         "style_mask": style,
     }
     return {

@@ -11,7 +11,7 @@ from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import translated
-from metatron_envs.prompts.forms import FORMS, far_shift, plan_forms, reschedule
+from metatron_envs.prompts.forms import FORMS, far_shift, height_goal, plan_forms, reschedule
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import SLOTS, STYLE_FRAMES, Style, Targets, Velocity
 from metatron_envs.robots import KEY_BODIES
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 VELOCITY_HORIZON = 0.5
 
-_STYLE_WINDOW = 2.0
+_STYLE_WINDOW, _HEIGHT_JITTER = 2.0, 0.04
 _STYLE_COUNT_CDF = Constant(np.cumsum([0.5, 0.15, 0.15, 0.10, 0.07]))
 # Rows: dense, intermediate, sparse.
 _GAP_RANGE = Constant([(0.1, 0.575), (0.575, 1.335), (1.335, 2.0)])
@@ -55,6 +55,8 @@ class PromptSampler:
     """One body or the velocity, far off in the direction of travel."""
     decoys: float = 0.0
     """Apart from those: the share of episodes, up to a half, that show boxes which are not there."""
+    roaming: float = 0.0
+    """The velocity, the heading and the clip's usual height. Among boxes, the clip's usual velocity too."""
 
     def __post_init__(self) -> None:
         check_number("decoys", self.decoys, 0, 0.5)
@@ -115,12 +117,16 @@ class PromptSampler:
             first + xp.integers((last - first) * (0.25 + 0.55 * draws)),
             xp.minimum(frame + xp.integers(draws**2 * (_STYLE_WINDOW / dt)), last),
         )
+        travel_w = motions.travel_w[frame[:, 0]] + far[:, :2]
+        if self.roaming:
+            roams, cruise = plan["form"] == FORMS.index("roaming"), motions.cruise[frame[:, 0]]
+            travel_w = xp.select(roams, cruise[:, :2], travel_w)
+            level = Prompt(canonical=height_goal(cruise[:, 2] + _HEIGHT_JITTER * (2 * draws[:, 0] - 1)))
+            canonical = level.where(roams, Prompt(canonical=canonical)).padded("canonical", len(frame), xp)
         return Prompt(
             world=targets(poses, mask, motions.torso_direction_w[due], seconds),
             canonical=canonical,
-            travel=Velocity(
-                body.to_heading(motions.travel_w[frame[:, 0]] + far[:, :2]), plan["velocity_mask"]
-            ),
+            travel=Velocity(body.to_heading(travel_w), plan["velocity_mask"]),
             examples=Style(motions.canonical[examples], motions.key_velocity_h[examples], plan["style_mask"]),
         )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterable, Mapping
 
 import mujoco
@@ -28,11 +29,17 @@ class Motor:
     armature: float
     kp: float
     kd: float
+    scale: float | None = None
 
     @property
     def action_scale(self) -> float:
-        """The target offset that gives a quarter of the full torque."""
-        return 0.25 * self.torque_limit / self.kp
+        """Radians; by default, the target offset that gives a quarter of the full torque."""
+        return self.scale or 0.25 * self.torque_limit / self.kp
+
+    @property
+    def lead(self) -> float:
+        """Seconds of joint velocity to add to a target, which offset most of the damping."""
+        return math.pi / 4 * self.kd / self.kp
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Robot:
     """In the pelvis frame."""
     links: Mapping[str, str]
     """The MJCF body behind each of `POSED_BODIES`."""
+    limb_links: Mapping[str, str]
+    """The bodies whose origins are at `left_hip`, `left_shoulder`, `left_elbow` and their twins."""
     motors: Mapping[str, Motor]
     """By joint name, in the order of actions."""
     default_angles: Mapping[str, float]
@@ -60,10 +69,18 @@ class Robot:
     """Heels, toes, knees and hands, each left and then right, and last the seat."""
     seat_links: tuple[str, ...]
     """The pelvis and the thighs."""
-    reduced_variants: Mapping[int, tuple[str, ...]]
+    limb_room: tuple[float, float]
+    """How much wider than a human's it keeps its feet, in metres, and its hanging arms, in radians."""
+    size: float = 1.0
+    """Its lengths, as a multiple of the G1's."""
+    is_character: bool = False
+    """It exists only in simulation: it senses every link and the terrain, without noise."""
+    stiff_joints: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """The least posture weight in inverse kinematics, for joints whose names hold these words."""
+    reduced_variants: Mapping[int, tuple[str, ...]] = dataclasses.field(default_factory=dict)
     """By joint count, the joints that the maker's smaller variants lack."""
-    menagerie_name: str
-    extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]]
+    menagerie_name: str | None = None
+    extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]] = dataclasses.field(default_factory=dict)
     """The maker's meshes that are not links: the link that carries each, and where."""
 
     def __reduce__(self) -> tuple[object, ...]:

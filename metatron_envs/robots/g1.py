@@ -62,6 +62,12 @@ G1 = Robot(
         "left_foot": "left_ankle_roll_link",
         "right_foot": "right_ankle_roll_link",
     },
+    limb_links={
+        f"{side}_{part}": f"{side}_{link}_link"
+        for part, link in (("hip", "hip_pitch"), ("shoulder", "shoulder_roll"), ("elbow", "elbow"))
+        for side in SIDES
+    },
+    limb_room=(0.04, 0.16),
     motors={f"{prefix}_{joint}_joint": motor for prefix, limb in _LIMBS for joint, motor in limb.items()},
     default_angles={
         **{f"{side}_{joint}_joint": angle for side in ("left", "right") for joint, angle in _STANCE.items()},

@@ -16,18 +16,21 @@ _ORDER = [3, 0, 2, 1]
 def _joint_terms(model: mujoco.MjModel, joint: int) -> np.ndarray:
     """(3, 4, 4): the link's transform in its parent is terms . (1, cos q, sin q)."""
     body, axis = model.body(model.jnt_bodyid[joint]), model.jnt_axis[joint]
-    mount = np.empty(9)
-    mujoco.mju_quat2Mat(mount, body.quat)
+    mount, position = np.eye(3).ravel(), np.zeros(3)
+    if joint == body.jntadr[0]:  # A link's further hinges turn about the same point.
+        mujoco.mju_quat2Mat(mount, body.quat)
+        position = body.pos
     along = np.outer(axis, axis)
     terms = np.zeros((3, 4, 4))
     terms[:, :3, :3] = mount.reshape(3, 3) @ np.stack([along, np.eye(3) - along, np.cross(np.eye(3), axis)])
-    terms[0, :, 3] = (*body.pos, 1)
+    terms[0, :, 3] = (*position, 1)
     return terms.transpose(0, 2, 1)[:, _ORDER][:, :, _ORDER]
 
 
 def _chain(model: mujoco.MjModel, body: int) -> list[int]:
     """Hinge joints from `body` up to the root."""
-    return [model.body_jntadr[body], *_chain(model, model.body_parentid[body])] if body > 1 else []
+    own = np.flatnonzero(model.jnt_bodyid == body)[::-1].tolist()
+    return [*own, *_chain(model, model.body_parentid[body])] if body > 1 else []
 
 
 class Kinematics:

@@ -26,6 +26,8 @@ class BodyState:
     heading: Array
     heading_rotation: Array
     """`vectors_w @ heading_rotation` is in the heading frame."""
+    ground: Array
+    """The terrain's height under the pelvis. A robot cannot sense it, and takes it for 0."""
     inputs: dict[str, Array]
     """What the task asks for, such as a steering command."""
 

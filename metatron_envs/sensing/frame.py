@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from metatron_envs.arrays import Array
+from metatron_envs.physics.world import Surroundings
 
 
 @dataclasses.dataclass(slots=True)
@@ -20,3 +21,4 @@ class SensorFrame:
     position_w: Array | None = None
     """The pelvis, where the backend knows it. Only localisation may read this or the next."""
     velocity_w: Array | None = None
+    surroundings: Surroundings | None = None

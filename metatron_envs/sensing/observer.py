@@ -12,6 +12,7 @@ from metatron_envs.prompts.encoding import encode_prompt
 from metatron_envs.prompts.streams import BOXES
 from metatron_envs.robots import Robot
 from metatron_envs.sensing.body import BodyState
+from metatron_envs.sensing.character import character_keys
 from metatron_envs.sensing.frame import SensorFrame
 from metatron_envs.sensing.history import History
 from metatron_envs.sensing.localization import Localization, get_localization
@@ -65,6 +66,8 @@ class Observer:
         body = self.proprioception.sense(frame, self._localize, episode, inputs)
         observation = self.proprioception.observe(body, last_action)
         observation.update(self._history.observe([observation[key] for key in HISTORY_KEYS], episode.step))
+        if frame.surroundings is not None:
+            observation.update(character_keys(body, frame.surroundings))
         starting = self._xp.zeros(self._count) == 0 if self._skill_is_new else fresh
         self.prompt, self._skill_is_new = self._harness(body, starting, advanced), False
         if self._scene is not None and self.prompt.scene is None:

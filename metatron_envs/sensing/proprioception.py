@@ -37,6 +37,7 @@ class Proprioception:
             gravity_b=-axes[:, :, 2],
             heading=heading,
             heading_rotation=heading_rotation(heading),
+            ground=0 * heading if frame.surroundings is None else frame.surroundings.heights[:, -1],
             inputs=inputs,
         )
 

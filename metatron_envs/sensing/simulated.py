@@ -29,6 +29,7 @@ def exact_frame(world: World) -> SensorFrame:
         acceleration_b=world.acceleration_b,
         position_w=qpos[:, :3],
         velocity_w=qvel[:, :3],
+        surroundings=world.surroundings,
     )
 
 

@@ -21,7 +21,6 @@ from metatron_envs.geometry import (
 from metatron_envs.motions.clip import Clip
 from metatron_envs.prompts import Prompt, Targets
 from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS
-from metatron_envs.robots import get_robot
 from metatron_envs.robots.posing import pose_robot
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -30,49 +29,94 @@ from metatron_envs.skills.leash import leash_pull
 
 @functools.cache
 def skill_clip(name: str, robot: str = "g1") -> Clip:
-    return Clip.load(asset("motions", f"{robot}-skills", f"{name}.npz"))
+    path = asset("motions", f"{robot}-skills", f"{name}.npz")
+    if not path.is_file():
+        raise ValueError(f"The {robot} has no {name}; it has: {', '.join(sorted(p.stem for p in path.parent.glob('*.npz')))}")
+    return Clip.load(path)
 
 
 def _as_clip(clip: Clip | str | Path) -> Clip:
     return clip if isinstance(clip, Clip) else Clip.load(clip)
 
 
+def _check_body(clip: Clip, body: BodyState) -> None:
+    if clip.robot is not body.robot:
+        raise ValueError(f"{clip.name} is a motion of the {clip.robot_name}, not of the {body.robot.name}")
+
+
+@functools.lru_cache(maxsize=64)
+def _poses_from_origin(clip: Clip) -> Constant:
+    qpos = clip.at_rate(1 / clip.robot.control_dt).qpos
+    poses = pose_robot(clip.robot, qpos).poses_w
+    poses[:, :, 0, :2] -= qpos[0, :2]
+    return Constant(poses @ heading_rotation(quat_heading(qpos[0, 3:7])))
+
+
 class Play(Skill):
     """Follow a clip's torso, hands and feet, from where the robot stands and the way it faces."""
 
     def __init__(self, clip: Clip | str | Path) -> None:
-        clip = _as_clip(clip)
-        qpos = clip.at_rate(1 / get_robot(clip.robot_name).control_dt).qpos
-        poses = pose_robot(clip.robot, qpos).poses_w
-        poses[:, :, 0, :2] -= qpos[0, :2]
-        self._poses = Constant(poses @ heading_rotation(quat_heading(qpos[0, 3:7])))
-        self._last = len(qpos) - 1
+        self._clip = _as_clip(clip)
+
+    def _poses(self, body: BodyState) -> Array:
+        _check_body(self._clip, body)
+        return _poses_from_origin(self._clip)[body.xp]
 
     def start(self, body: BodyState) -> Memory:
-        origin = body.position_w() * body.xp.floats([1, 1, 0])
+        origin = body.position_w() + 0
+        origin[:, 2] = body.ground
         return {"frame": 0 * body.episode.step, "origin_w": origin, "turn": body.heading_rotation.mT}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         xp, dt, frame = body.xp, body.robot.control_dt, memory["frame"][:, None]
-        due = xp.concat([frame, frame + xp.integers(SLOT_SECONDS[xp] / dt + 0.5)], 1).clip(0, self._last)
-        poses = translated(self._poses[xp][due] @ memory["turn"][:, None, None], memory["origin_w"])
+        due, path = xp.concat([frame, frame + xp.integers(SLOT_SECONDS[xp] / dt + 0.5)], 1), self._poses(body)
+        poses = translated(path[due.clip(0, len(path) - 1)] @ memory["turn"][:, None, None], memory["origin_w"])
         pull = leash_pull(to_complex(poses[:, 0, 0, 0]), to_complex(body.position_w()))
         pull = xp.stack([pull.real, pull.imag, 0 * pull.real], -1)
         memory.update(frame=memory["frame"] + 1, origin_w=memory["origin_w"] + pull)
         return Prompt(world=Targets(translated(poses[:, 1:, 1:], pull), MASKS["dense"][xp], SLOT_SECONDS[xp]))
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        return memory["frame"] >= self._last
+        return memory["frame"] >= len(self._poses(body)) - 1
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
         return 0 * body.heading
 
 
-class Roll(Play):
-    """A front roll, from a stand to a stand."""
+class _Trick(Play):
+    """Plays a shipped clip, that of whichever body it is given."""
+
+    _name: str
 
     def __init__(self) -> None:
-        super().__init__(skill_clip("roll"))
+        pass
+
+    def _poses(self, body: BodyState) -> Array:
+        return _poses_from_origin(skill_clip(self._name, body.robot.name))[body.xp]
+
+
+class Roll(_Trick):
+    """A front roll, from a stand to a stand."""
+
+    _name = "roll"
+
+
+class Cartwheel(_Trick):
+    """SOMA's cartwheel to the left."""
+
+    _name = "cartwheel"
+
+
+class Backflip(_Trick):
+    """SOMA's backflip, from a stand to a stand."""
+
+    _name = "backflip"
+
+
+class Slide(_Trick):
+    """SOMA's dive, and its slide on the chest. `Rise` stands up again."""
+
+    _name = "slide"
 
 
 class Styled(Skill):
@@ -82,7 +126,8 @@ class Styled(Skill):
         """For the first `lead_in` seconds the robot is left to take up the posture."""
         check_number("speed", speed)
         check_number("lead_in", lead_in, 0)
-        poses, velocities = _as_clip(clip).key_frames()
+        self._clip = _as_clip(clip)
+        poses, velocities = self._clip.key_frames()
         frames = (np.linspace(0.3, 0.75, 5) * len(poses)).astype(int)
         self.speed, self._lead_in, self._style = (
             speed,
@@ -91,6 +136,7 @@ class Styled(Skill):
         )
 
     def start(self, body: BodyState) -> Memory:
+        _check_body(self._clip, body)
         return {"began": body.time, "facing": body.heading}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:

@@ -7,6 +7,7 @@ at run time look like the prompts in training. Planar vectors are complex.
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from typing import NamedTuple
 
@@ -52,6 +53,17 @@ class Gait:
     sway: float = 0.02
     crouch_gain: float = 0.022
     """Metres by which the pelvis sinks, for each (m/s)^2, so that long steps stay in reach."""
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019
+    def sized(self, size: float) -> Gait:
+        """For a body `size` times as long as the G1, which takes longer and slower steps."""
+        return dataclasses.replace(
+            self,
+            cadence=self.cadence / math.sqrt(size),
+            cadence_gain=self.cadence_gain / size,
+            lift=self.lift * size,
+            sway=self.sway * size,
+        )
 
     def start(self, position: Array, heading: Array) -> Memory:
         """A plan at rest under (N,) positions and headings. Feet are kept relative to the position."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
-from metatron_envs.arrays import Array, Memory
-from metatron_envs.prompts import Boxes, Prompt
-from metatron_envs.robots.posing import standing_height
+from metatron_envs.arrays import Array, Constant, Memory
+from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets, canonicalize
+from metatron_envs.prompts.forms import MASKS
+from metatron_envs.robots import Robot
+from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
 from metatron_envs.skills.composing import Compound
@@ -17,16 +21,34 @@ _NO_BOXES = Prompt(scene=Boxes(np.zeros((1, 1, 8, 3)), np.zeros((1, 1))))
 """Keeps the scene's boxes out of the prompt: no get-up in training showed any."""
 
 
+_LATER_SLOTS = Constant(0.25 * np.arange(SLOTS))
+
+
+@functools.cache
+def _upright(robot: Robot) -> Constant:
+    return Constant(np.tile(canonicalize(standing_poses(robot)[1:], np.zeros(())), (1, SLOTS, 1, 1, 1)))
+
+
+def _torso_over_ground(body: BodyState) -> Array:
+    return body.position_w("torso")[:, 2] - body.ground
+
+
 class Rise(Skill):
-    """Asks only for the torso's standing height: a fallen robot gets up, and a standing one can be led."""
+    """Asks only for the torso's standing height: a fallen robot gets up, and a standing one can be led.
+
+    A character is asked for the whole standing pose, wherever it may be.
+    """
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        height = standing_height(body.robot)
-        seconds = ((height - body.position_w("torso")[:, 2]) / _RISING_SPEED).clip(0.25, 1.25)
+        xp, height = body.xp, standing_height(body.robot)
+        seconds = ((height - _torso_over_ground(body)) / _RISING_SPEED).clip(0.25, 1.25)
+        if body.robot.is_character:
+            due = (seconds[:, None] + _LATER_SLOTS[xp]).clip(0.0, 2.0)
+            return Prompt(canonical=Targets(_upright(body.robot)[xp], MASKS["dense"][xp], due)) | _NO_BOXES
         return Prompt.target("torso", height=height, seconds=seconds) | _NO_BOXES
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        return body.position_w("torso")[:, 2] > RISEN_SHARE * standing_height(body.robot)
+        return _torso_over_ground(body) > RISEN_SHARE * standing_height(body.robot)
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
         return 0 * body.heading
@@ -47,7 +69,7 @@ class Recovering(Compound):
         if risen.any():
             self.rewrite(0, memory, risen, body, task.resume(body, own))
         intended = task.torso_height(body, own)
-        fell = (body.position_w("torso")[:, 2] < FALLEN_SHARE * intended) & (intended > 0)
+        fell = (_torso_over_ground(body) < FALLEN_SHARE * intended) & (intended > 0)
         memory["down"] = (memory["down"] | fell) & ~risen
         return self.run_stages(body.xp.integers(memory["down"]), body, memory)
 

@@ -73,7 +73,7 @@ class Steer(Skill):
         velocity_w, facing = self.command(body, memory)
         anchor = memory["position"]
         memory["position"] = anchor + leash_pull(anchor, to_complex(body.poses_w[:, :1, 0]))
-        later, planned = self.gait.step(
+        later, planned = self.gait.sized(body.robot.size).step(
             memory, to_complex(velocity_w), facing, body.robot.control_dt, _NOW_AND_SLOTS[xp]
         )
         memory.update(later)

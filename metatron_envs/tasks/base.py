@@ -61,6 +61,8 @@ class Task(abc.ABC):
     """The contacts with pooled boxes whose forces `World.touch_w` reports."""
     load: float = 0.0
     """With a mass here, in kilograms, the last box of the pool is loose."""
+    walkable: bool = False
+    """The pooled boxes count as floor, for `World.foot_contact` and `World.fallen`."""
 
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         """Called once, before anything else."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 
 from metatron_envs.arrays import NUMPY, Array, Memory
-from metatron_envs.checks import batched, check_flag, check_number
+from metatron_envs.checks import batched, check_choice, check_flag, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, quat_heading, to_complex
 from metatron_envs.physics.scene import Scene, checked_scene
+from metatron_envs.physics.terrain import TERRAIN_BOXES, TERRAINS, random_terrain
 from metatron_envs.robots import KEY_BODIES
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import balance_rewards
@@ -26,10 +27,15 @@ class OpenFloor(Task):
     end_on_fall: bool = True
     pull: tuple[float, float, float] | None = None
     """Newtons on the right hand, in the world, once the first second has passed."""
+    terrain: str | None = None
+    """`"boxes"`, `"steps"` or `"ledges"` along +x, drawn anew for each episode."""
 
     def __post_init__(self) -> None:
         check_number("seconds", self.seconds, 0.02)
         check_flag("end_on_fall", self.end_on_fall)
+        check_choice("terrain", self.terrain, (None, *TERRAINS))
+        # A hand may help on a ledge, so there only the floor itself counts for a fall.
+        self.box_pool, self.walkable = TERRAIN_BOXES * bool(self.terrain), self.terrain != "ledges"
         self.scene = checked_scene(self.scene)
         if self.pull is not None:
             batched(NUMPY, "pull", [self.pull], (3,))
@@ -38,7 +44,8 @@ class OpenFloor(Task):
         return self.xp.zeros(self.count)
 
     def start(self, episode: Episode) -> Start:
-        return super().start(episode)._replace(memory={"fell": self.xp.zeros(self.count) > 0})
+        boxes = random_terrain(self.terrain, episode) if self.terrain else None
+        return super().start(episode)._replace(memory={"fell": self.xp.zeros(self.count) > 0}, boxes=boxes)
 
     def force(self, episode: Episode, memory: Memory) -> Array | None:
         if self.pull is None:

@@ -20,12 +20,10 @@ from metatron_envs.skills.leash import leash_pull
 from metatron_envs.skills.reference import DenseTargets
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.disturbances import PUSH_SECTORS, hand_forces, random_push
-from metatron_envs.tasks.tracking_errors import BODY_LIMIT, TrackingErrors
+from metatron_envs.tasks.tracking_errors import BODY_LIMIT, TrackingErrors, with_precision
 
 LOOK_AHEAD = (1, 8, 20)
 """Steps ahead at which `reference_poses_h` shows the reference."""
-RESIDUAL_LEAD = 0.05
-"""Seconds of reference joint velocity in the centre of a residual action, to offset the motors' damping."""
 PUSH_GRACE = 2.0
 _DRAG_THAT_HALVES = 0.35
 _UPRIGHT_PELVIS = 0.65
@@ -72,7 +70,7 @@ class Tracking(Task):
         self.library = MotionLibrary.open(self.motions, robot, self.mirror)
         self.tables = self.library.tables.on(xp)
         self._errors = TrackingErrors(robot, self.body_limit, xp)
-        self._nominal = xp.floats(robot.default_joint_pos)
+        self._nominal, self._lead = xp.floats(robot.default_joint_pos), xp.floats(robot.per_joint("lead"))
         self.push_shares = xp.zeros(PUSH_SECTORS) + 1
         """Of `push`, for each sector from straight ahead to straight back."""
         self._now_and_ahead = xp.integers((0, *LOOK_AHEAD))
@@ -137,7 +135,7 @@ class Tracking(Task):
 
     def action_centre(self, memory: Memory) -> Array:
         following = self.xp.minimum(memory["frame"] + 1, memory["last_frame"])
-        return self.tables.qpos[following, 7:] + RESIDUAL_LEAD * self.tables.qvel[following, 6:]
+        return self.tables.qpos[following, 7:] + self._lead * self.tables.qvel[following, 6:]
 
     def force(self, episode: Episode, memory: Memory) -> Array | None:
         xp, dt = self.xp, self.robot.control_dt
@@ -169,6 +167,9 @@ class Tracking(Task):
         rewards, toppled, strayed = self._errors(
             step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w
         )
+        if self.robot.is_character:
+            limbs_w = tables.poses_w[frame, 2:, 0] + offset_w[:, None]
+            rewards = with_precision(rewards, world.poses_w[:, 2:, 0] - limbs_w, tables.key_velocity_h[frame, 1:])
         excused = memory["since_push"] < PUSH_GRACE
         failed = xp.where(excused, toppled, strayed)
         if self.push:  # Otherwise a hand or a knee on the floor would count as a way to stay up.

@@ -6,18 +6,29 @@ import math
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Namespace
+from metatron_envs.arrays import Array, Namespace, namespace_of
+from metatron_envs.geometry import norm
 from metatron_envs.robots import Robot
 from metatron_envs.tasks.base import Step
 
 BODY_LIMIT, PLANAR_LIMIT, ROTATION_LIMIT = 0.3, 1.0, math.radians(70)
+_PRECISION_WEIGHT, _PRECISION_SIGMA, _SLOW_LIMB = 0.1, 0.08, 0.5
+
+
+def with_precision(rewards: dict[str, Array], miss_w: Array, velocity: Array) -> dict[str, Array]:
+    """Adds the paper's speed-gated term: a hand or a foot must be in its place while the reference's is slow."""
+    xp = namespace_of(miss_w)
+    gate = xp.exp(-((norm(velocity) / _SLOW_LIMB) ** 2))
+    lost = (gate * (1 - xp.exp(-((norm(miss_w) / _PRECISION_SIGMA) ** 2)))).mean(1)
+    rest = {name: (1 - _PRECISION_WEIGHT) * term for name, term in rewards.items()}
+    return {**rest, "precision": _PRECISION_WEIGHT * (1 - lost)}
 
 
 class TrackingErrors:
     """One product turns a row of squared differences into every reward exponent and every limit."""
 
     def __init__(self, robot: Robot, body_limit: float, xp: Namespace) -> None:
-        self._xp, joints = xp, robot.joint_count
+        self._xp, joints, size = xp, robot.joint_count, robot.size
         sizes = [6 * 9, 6, 6, joints, 6 + joints, joints, joints]
         poses, heights, hands, angles, speeds, changes, torques = np.split(
             np.arange(sum(sizes)), np.cumsum(sizes)[:-1]
@@ -31,22 +42,22 @@ class TrackingErrors:
 
         # Each reward is weight * exp(-mean squared error / sigma^2). The weights add up to 1.
         rewards = {
-            "root_position": (0.06, column(poses[0, 0], 0.2)),
+            "root_position": (0.06, column(poses[0, 0], 0.2 * size)),
             "root_rotation": (0.10, column(poses[:2, 1:], 0.35, 2)),
-            "body_position": (0.14, column(poses[1:, 0], 0.1, 5)),
-            "hand_position": (0.08, column(hands, 0.07, 2)),
+            "body_position": (0.14, column(poses[1:, 0], 0.1 * size, 5)),
+            "hand_position": (0.08, column(hands, 0.07 * size, 2)),
             "body_rotation": (0.06, column(poses[2:, 1:], 0.45, 4)),
-            "foot_height": (0.10, column(heights[4:], 0.04, 2)),
+            "foot_height": (0.10, column(heights[4:], 0.04 * size, 2)),
             "joint_position": (0.11, column(angles, 0.2, joints)),
             "joint_velocity": (0.05, column(speeds[6:], 2.0, joints)),
-            "root_velocity": (0.10, column(speeds[:3], 0.5)),
+            "root_velocity": (0.10, column(speeds[:3], 0.5 * size)),
             "root_spin": (0.05, column(speeds[3:6], 1.5)),
             "smooth": (0.12, column(changes, 0.55, joints)),
             "effort": (0.03, column(torques, 0.3 * robot.per_joint("torque_limit"), joints)),
         }
         # Limits are passed where a column exceeds 1. The first holds even just after a push.
         limits = [
-            column(heights[1], BODY_LIMIT),
+            column(heights[1], BODY_LIMIT * size),
             column(poses[0, 0, :2], PLANAR_LIMIT),
             *(column(height, body_limit) for height in heights[1:]),
             *(column(position, body_limit) for position in poses[1:, 0]),

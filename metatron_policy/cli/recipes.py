@@ -43,7 +43,8 @@ class Fetch:
 class Build:
     """Build the recipe's training groups."""
 
-    out: Path = Path("data/g1")
+    out: Path | None = None
+    """By default, data/ and the robot's name."""
     capture: Path | None = None
     """The folder that `fetch` filled. Without it, the groups come from synthesis alone."""
     recipe: str = "g1"
@@ -57,9 +58,10 @@ class Build:
         from metatron_envs.motions.recipe import Recipe
 
         recipe = Recipe.load(self.recipe)
-        code = write_clips(recipe.jobs(self.out, self.capture), self.out, self.workers, self.overwrite)
+        root = self.out or Path("data", recipe.robot)
+        code = write_clips(recipe.jobs(root, self.capture), root, self.workers, self.overwrite)
         for name, group in recipe.groups.items():
             if group.recoveries and self.recoveries:
-                out = self.out / name / "generated"
-                write_recoveries(f"{recipe.robot}-recovery", out, group.recoveries, 0, self.overwrite)
+                out = root / name / "generated"
+                write_recoveries(recipe.generator, out, group.recoveries, 0, self.overwrite)
         return code

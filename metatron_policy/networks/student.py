@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from metatron_envs.prompts.encoding import PROMPT_SIZES
 from metatron_envs.robots import Robot
+from metatron_envs.sensing.character import LINK_KEYS, TERRAIN_KEYS
 from metatron_policy.configs import StudentShape
 from metatron_policy.networks.layers import Head, Normalizer, Observation, PolicyNetwork, hidden_layers, mlp
 from metatron_policy.networks.tokens import STATE_KEYS, Tokenizer
-from metatron_policy.networks.tracker import TRACKER_KEYS
 from metatron_policy.networks.trunks import TRUNKS
 
 STUDENT_KEYS = (*STATE_KEYS, "history", "history_age", *PROMPT_SIZES, "latent_noise")
@@ -48,9 +48,10 @@ class Student(PolicyNetwork):
     kind = "student"
 
     def __init__(self, robot: Robot, sizes: dict[str, int], shape: StudentShape) -> None:
-        super().__init__(robot, {key: sizes[key] for key in STUDENT_KEYS}, shape)
+        keys = (*STUDENT_KEYS, *(*LINK_KEYS, *TERRAIN_KEYS) * robot.is_character)
+        super().__init__(robot, {key: sizes[key] for key in keys}, shape)
         latent = sizes["latent_noise"]
-        self.tokenizer = Tokenizer(sizes)
+        self.tokenizer = Tokenizer(self.inputs)
         self.trunk = TRUNKS[shape.trunk](self.tokenizer.shapes, shape)
         self.condition = nn.Linear(shape.width, shape.condition)
         self.prior = Head(shape.width, 2 * latent, gain=0.5)
@@ -82,9 +83,8 @@ class Student(PolicyNetwork):
 class Guide(nn.Module):
     """What only training needs: the posterior, which sees the whole reference, and the dynamics predictor."""
 
-    def __init__(self, sizes: dict[str, int], shape: StudentShape) -> None:
+    def __init__(self, reference: int, sizes: dict[str, int], shape: StudentShape) -> None:
         super().__init__()
-        reference = sum(sizes[key] for key in TRACKER_KEYS)
         self.normalizer = Normalizer(reference)
         self.correction = mlp(reference + shape.condition, shape.posterior, 2 * sizes["latent_noise"])
         self.dynamics = mlp(shape.condition, (shape.condition,), shape.condition)

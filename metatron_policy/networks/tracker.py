@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from metatron_envs.actions import RESIDUAL_SPAN
+from metatron_envs.physics.terrain import MAP_SIDE
 from metatron_envs.robots import Robot
+from metatron_envs.sensing.character import TERRAIN_KEYS
 from metatron_envs.sensing.proprioception import HISTORY_KEYS
-from metatron_envs.tasks.tracking import RESIDUAL_LEAD
 from metatron_policy.configs import TrackerShape
 from metatron_policy.networks.layers import Normalizer, Observation, PolicyNetwork, mlp
 
@@ -17,18 +18,23 @@ TRACKER_KEYS = (*HISTORY_KEYS, *REFERENCE_KEYS)
 
 
 class TrackingFeatures(nn.Module):
-    """The state, then the reference, with the differences that matter already taken."""
+    """The state, the reference and any terrain, with the differences that matter already taken."""
 
     per_scale: Tensor
+    lead: Tensor
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, sizes: dict[str, int]) -> None:
         super().__init__()
-        per_scale = torch.tensor(1 / robot.per_joint("action_scale"), dtype=torch.float32)
-        self.register_buffer("per_scale", per_scale, persistent=False)
+        per_joint = {"per_scale": 1 / robot.per_joint("action_scale"), "lead": robot.per_joint("lead")}
+        for name, values in per_joint.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+        self._sees_terrain = robot.is_character
+        self.inputs = {key: sizes[key] for key in (*TRACKER_KEYS, *TERRAIN_KEYS * self._sees_terrain)}
+        self.size = sum(self.inputs.values()) - self.inputs.get("height_map", 0) * 3 // 4
 
     def centre(self, observation: Observation) -> Tensor:
         return (
-            observation["reference_joint_pos"] + RESIDUAL_LEAD * observation["reference_joint_vel"]
+            observation["reference_joint_pos"] + self.lead * observation["reference_joint_vel"]
         ) * self.per_scale
 
     def forward(self, observation: Observation, prefix: str = "") -> Tensor:
@@ -36,6 +42,9 @@ class TrackingFeatures(nn.Module):
         keys = {key: observation[prefix + key] for key in TRACKER_KEYS}
         keys["last_action"] = keys["last_action"] - self.centre(keys)
         keys["reference_joint_pos"] = keys["reference_joint_pos"] - keys["joint_pos"]
+        if self._sees_terrain:  # The reference says where to step, so a coarser map will do.
+            cells = observation["height_map"].unflatten(1, (MAP_SIDE // 2, 2, MAP_SIDE // 2, 2))
+            keys.update(root_height=observation["root_height"], height_map=cells.mean((2, 4)).flatten(1))
         return torch.cat(list(keys.values()), -1)
 
 
@@ -49,10 +58,10 @@ class Tracker(PolicyNetwork):
     kind = "tracker"
 
     def __init__(self, robot: Robot, sizes: dict[str, int], shape: TrackerShape) -> None:
-        super().__init__(robot, {key: sizes[key] for key in TRACKER_KEYS}, shape)
-        self.feature_size = sum(self.inputs.values())
+        features = TrackingFeatures(robot, sizes)
+        super().__init__(robot, features.inputs, shape)
+        self.features, self.feature_size = features, features.size
         self._state_size = sum(sizes[key] for key in HISTORY_KEYS)
-        self.features = TrackingFeatures(robot)
         self.normalizer = Normalizer(self.feature_size)
         self.encoder = None
         width = self.feature_size
@@ -73,7 +82,7 @@ class Tracker(PolicyNetwork):
 
     def last_residual(self, features: Tensor) -> Tensor:
         """The residual that would repeat the last action."""
-        return self.unpack(features)["last_action"]
+        return features[:, self._state_size - self.robot.joint_count : self._state_size]
 
     def offsets(self, observation: Observation) -> Tensor:
         return self.features.centre(observation) + self.residual(self.features(observation))

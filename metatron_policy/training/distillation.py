@@ -55,10 +55,8 @@ class DistillationLearner(Learner):
         initialise(self._student, config.init)
         self._student.to(device)
         self.policy = copy.deepcopy(self._student).requires_grad_(False)
-        self._guide, self._reference = (
-            Guide(sizes, config.network).to(device),
-            TrackingFeatures(robot).to(device),
-        )
+        self._reference = TrackingFeatures(robot, sizes).to(device)
+        self._guide = Guide(self._reference.size, sizes, config.network).to(device)
         self._optimizer = compute.optimizer(config.optimizer, self._student, self._guide, rate=config.rate)
         self._replay = Replay(config.buffer, int(counts.sum()))
         self._driver_draws = torch.rand(int(counts.sum()), 2, device=device)

@@ -30,6 +30,7 @@ class TrackerLearner(Learner):
             seed,
             motions=config.motions,
             action_mode="residual",
+            skill="free",
             fallen=config.fallen,
             tug=config.tug,
         )

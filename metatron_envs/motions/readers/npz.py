@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 from metatron_envs.motions.clip import Clip, MotionError, open_arrays
 from metatron_envs.motions.readers.fields import Fields, agreeing_qpos, check_joint_count, joint_order
 from metatron_envs.motions.readers.skeletons import KIMODO_SOMA, SMPL, SMPL_OFFSETS
+from metatron_envs.motions.readers.soma import soma_qpos
 from metatron_envs.motions.source import Y_UP_TO_Z_UP, HumanMotion, RobotMotion, chain_positions
-from metatron_envs.robots import Robot
+from metatron_envs.robots import SOMA, Robot
 
 _KIMODO_FPS = 30.0
 # Kimodo's G1 has a toe after each leg and a hand after each arm.
@@ -61,11 +62,17 @@ def _read_tracking(fields: Fields, robot: Robot, fps: float | None) -> RobotMoti
 def _read_kimodo(fields: Fields, robot: Robot) -> HumanMotion | RobotMotion:
     positions, fps = fields.frames("posed_joints", None, 3), fields.fps(_KIMODO_FPS, "fps")
     if positions.shape[1] == len(KIMODO_SOMA.names):
-        return HumanMotion(*KIMODO_SOMA, positions, fps, up="y")
+        if robot is not SOMA:
+            return HumanMotion(*KIMODO_SOMA, positions, fps, up="y")
+        turns = Y_UP_TO_Z_UP.T @ fields.frames("global_rot_mats", len(KIMODO_SOMA.names), 3, 3) @ Y_UP_TO_Z_UP
+        positions = positions @ Y_UP_TO_Z_UP
+        qpos = soma_qpos(robot, KIMODO_SOMA.names, positions[:, 0], turns, facing=0.0)
+        return RobotMotion(agreeing_qpos(fields.path, robot, [qpos], positions), fps)
     if positions.shape[1] != 34:
         raise MotionError(
             f"{fields.path} has {positions.shape[1]} joints; Kimodo's G1 has 34, and its SOMA 30"
         )
+    check_joint_count(fields.path, robot, len(_KIMODO_G1_LINKS) - 1)
     model, positions = robot.model, positions @ Y_UP_TO_Z_UP
     turns = Y_UP_TO_Z_UP.T @ fields.frames("global_rot_mats", 34, 3, 3)[:, _KIMODO_G1_LINKS] @ Y_UP_TO_Z_UP
     angles = []

@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from metatron_envs.geometry import quat_axes
 from metatron_envs.motions.clip import MotionError, check_unpacked_size
 from metatron_envs.motions.readers.fields import XYZW_TO_WXYZ, Fields, agreeing_qpos, check_joint_count
 from metatron_envs.motions.readers.skeletons import PROTOMOTIONS_SOMA
+from metatron_envs.motions.readers.soma import soma_qpos
 from metatron_envs.motions.source import HumanMotion, RobotMotion
-from metatron_envs.robots import Robot
+from metatron_envs.robots import SOMA, Robot
 
 
 def _plain_dtype(code: str, *flags: Any) -> _Dtype:
@@ -141,7 +143,14 @@ def read_protomotions(path: Path, robot: Robot, fps: float | None) -> HumanMotio
     joints, bodies = fields.frames("dof_pos", None), fields.frames("rigid_body_pos", None, 3)
     soma_bodies = len(PROTOMOTIONS_SOMA.names)
     if (bodies.shape[1], joints.shape[1]) == (soma_bodies, 3 * (soma_bodies - 1)):
-        return HumanMotion(*PROTOMOTIONS_SOMA, bodies, fields.fps(fps, "fps"), up="z")
+        if robot is not SOMA:
+            return HumanMotion(*PROTOMOTIONS_SOMA, bodies, fields.fps(fps, "fps"), up="z")
+        quats = fields.frames("rigid_body_rot", soma_bodies, 4)
+        if (np.linalg.norm(quats, axis=-1) < 0.5).any():
+            raise MotionError(f"{path}: rigid_body_rot holds a rotation that is no unit quaternion")
+        turns = quat_axes(quats[..., XYZW_TO_WXYZ]).mT
+        qpos = soma_qpos(robot, PROTOMOTIONS_SOMA.names, bodies[:, 0], turns, facing=-np.pi / 2)
+        return RobotMotion(agreeing_qpos(path, robot, [qpos], bodies), fields.fps(fps, "fps"))
     check_joint_count(path, robot, joints.shape[1])
     qpos = np.hstack([bodies[:, 0], fields.frames("rigid_body_rot", None, 4)[:, 0, XYZW_TO_WXYZ], joints])
     return RobotMotion(agreeing_qpos(path, robot, [qpos], bodies), fields.fps(fps, "fps"))

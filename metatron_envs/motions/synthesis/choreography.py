@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,11 +50,21 @@ def point(planar: Any, height: Any) -> np.ndarray:
     return np.stack(np.broadcast_arrays(np.real(planar), np.imag(planar), height), -1)
 
 
+class Footing(NamedTuple):
+    """How terrain changes the steps of a walk."""
+
+    shift: np.ndarray
+    """(T, 2, 3), added to each ankle's path."""
+    surface: np.ndarray
+    """(T, 2) heights under the feet."""
+    pitch: Any
+
+
 class Walker:
     """Records the gait plan under a script of commands. Planar vectors are complex."""
 
     def __init__(self, robot: Robot, gait: Gait | None = None) -> None:
-        self.robot, self._gait = robot, gait or Gait()
+        self.robot, self._gait = robot, (gait or Gait()).sized(robot.size)
         self._plan = self._gait.start(np.zeros(1, np.complex64), np.zeros(1, np.float32))
         self._poses: list[np.ndarray] = []
 
@@ -67,8 +77,16 @@ class Walker:
         return float(self._plan["heading"][0, 0])
 
     @property
+    def frames(self) -> int:
+        return len(self._poses)
+
+    @property
     def seconds(self) -> float:
-        return len(self._poses) * self.robot.control_dt
+        return self.frames * self.robot.control_dt
+
+    def poses(self) -> np.ndarray:
+        """(T, 3, 3, 3) of the trunk and the feet, with heights measured from those of standing."""
+        return np.array(self._poses, float)
 
     def step(self, velocity: complex, facing: float) -> None:
         command = np.array([velocity], np.complex64), np.array([facing], np.float32)
@@ -83,6 +101,12 @@ class Walker:
     def stand(self, seconds: float) -> None:
         self.walk(0, self.heading, seconds)
 
+    def halt(self) -> None:
+        """Come to rest. The next step is the left foot's, so that there is one way to set off."""
+        while not self._gait.at_rest(self._plan):
+            self.step(0, self.heading)
+        self._plan = self._gait.start(self._plan["position"][:, 0], self._plan["heading"][:, 0])
+
     def go_to(self, place: complex, facing: float, speed: float) -> None:
         """Walk there, turn to `facing` over the last stretch, and come to rest."""
         while abs(gap := place - self.place) > 0.02 or abs(wrap_angle(facing - self.heading)) > 0.02:
@@ -94,19 +118,20 @@ class Walker:
         """Midway between the ankles."""
         return complex(*self._poses[-1][1:, 0, :2].mean(0))
 
-    def problem(self, scene: Scene = ()) -> tuple[PathProblem, np.ndarray, np.ndarray]:
+    def problem(self, scene: Scene = (), footing: Footing | None = None) -> tuple[PathProblem, np.ndarray, np.ndarray]:
         """Goals for the feet and the arms' swing; and the pelvis's path and heading."""
-        robot, poses = self.robot, np.array(self._poses, float)
+        robot, poses = self.robot, self.poses()
+        shift, surface, pitch = footing or (0.0, 0.0, 0.0)
+        ankles, surface = poses[:, 1:, 0] + shift, np.broadcast_to(surface, (len(poses), 2))
         problem, standing = PathProblem(robot, len(poses), scene), standing_poses(robot)
-        left_lead = np.vecdot(poses[:, 1, 0] - poses[:, 2, 0], poses[:, 0, 1]) / 2
+        left_lead = np.vecdot(poses[:, 1, 0] - poses[:, 2, 0], poses[:, 0, 1]) / (2 * robot.size)
         for index, (side, sign) in enumerate(SIDES.items(), 1):
-            ankle, rotation = (
-                poses[:, index, 0] + (0, 0, standing[4, 0, 2]),
-                turned(pose_heading(poses[:, index])),
-            )
+            sole, below = ankles[:, index - 1], surface[:, index - 1]
+            ankle, rotation = sole + (0, 0, standing[4, 0, 2]), turned(pose_heading(poses[:, index]), pitch)
+            planted = (poses[:, index, 0, 2] < 1e-4) & (abs(sole[:, 2] - below) < 1e-4)
             for name in (f"{side}_heel", f"{side}_toe"):
                 position = ankle + rotation @ robot.contact_points[name].centre
-                problem.support(name, position, 8.0, planted=poses[:, index, 0, 2] < 1e-4)
+                problem.support(name, position, 8.0, planted, below)
             problem.aim(robot.links[f"{side}_foot"], 1, rotation[..., 1], 2.0)
             problem.posture[:, problem.joints(f"{side}_shoulder_pitch")] += (
                 sign * _ARM_SWING * left_lead[:, None]

@@ -38,9 +38,10 @@ class Route:
     def trunk(self, shift: np.ndarray, tilt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Goals for the pelvis and the posture. Returns the pelvis's position and rotation."""
         problem, robot = self.problem, self.problem.robot
-        pelvis = shift + point(
-            self(0.75, 0.75, 0.74, 0.45, 0.20, -0.08, -0.13, -0.125),
-            self(0.07, 0.07, 0.07, 0.37, 0.35, 0.40, 0.47, standing_qpos(robot)[2]),
+        size, toe = robot.size, robot.contact_points["left_toe"].centre[0]
+        pelvis = shift + size * point(
+            self(0.75, 0.75, 0.74, 0.45, 0.20, -0.08, -0.13, -toe / size),
+            self(0.07, 0.07, 0.07, 0.37, 0.35, 0.40, 0.47, standing_qpos(robot)[2] / size),
         )
         rotation = tilt @ turned(0.0, self(1.57, 1.57, 1.57, 1.45, 1.20, 1.20, 0.75, 0))
         problem.place(robot.links["pelvis"], pelvis, 6.0)
@@ -71,6 +72,7 @@ class Route:
         """Goals for one leg and one arm. A limb bears no weight while its (T, 3) shift lifts it."""
         problem, grounded = self.problem, self.grounded
         links, points, across = problem.robot.links, problem.robot.contact_points, 1j * SIDES[side]
+        size = problem.robot.size
         leg_down, arm_down = leg_shift[:, 2] < 1e-4, arm_shift[:, 2] < 1e-4
         toe = leg_shift + point(_STANCE * across, 0.0)
         foot = turned(0.0, self(1.6, 1.6, 1.5, 1.2, 1.05, 0, 0, 0))
@@ -78,9 +80,9 @@ class Route:
         problem.support(f"{side}_toe", toe, 10 * grounded**2, self.between(BRACED) & leg_down)
         problem.support(f"{side}_heel", heel, 4 * grounded**2, self.between(SQUATTING))
         problem.aim(links[f"{side}_foot"], 1, (0, 1, 0), 2 * grounded)
-        knee, kneels = leg_shift + point(0.31 + _STANCE * across, 0.05), self.between(KNEELING, ON_HEELS)
+        knee, kneels = leg_shift + point(0.31 * size + _STANCE * across, 0.05), self.between(KNEELING, ON_HEELS)
         problem.support(f"{side}_knee", knee, self(0, 0, 4, 4, 4, 0, 0, 0), kneels & leg_down)
         ahead, height = self(0.7, 0.7, 0.83, 0.83, 0.38, 0.38, 0.25, 0.05), self(*[0.035] * 6, 0.35, 0.7)
-        hand, leans = arm_shift + point(ahead + 0.28 * across, height), self.between(BRACED, KNEELING)
+        hand, leans = arm_shift + point(size * ahead + 0.28 * across, size * height), self.between(BRACED, KNEELING)
         problem.support(f"{side}_hand", hand, self(0, 0, 5, 5, 5, 5, 1, 0), leans & arm_down)
         problem.aim(links[f"{side}_hand"], 0, (1, 0, 0), self(0, 0, 1, 1, 1, 1, 0.3, 0))

@@ -134,3 +134,14 @@ def sneak(robot: Robot, seed: int) -> Clip:
     problem, _, _ = _stooping(walker, 0.15 * low, 0.5 * low)
     problem.posture[:, problem.joints("elbow")] -= 1.2 * low[:, None]
     return finish(problem, "sneak", seed)
+
+
+def stoop(robot: Robot, seed: int) -> Clip:
+    """Walk about at one lowered height."""
+    rng, walker = np.random.default_rng(seed), Walker(robot)
+    while walker.seconds < SECONDS / 2:
+        speed = rng.choice([0, rng.uniform(0.3, 1.1)], p=[0.2, 0.8])
+        walker.walk(speed, walker.heading + rng.uniform(-1, 1), rng.uniform(2, 3))
+    depth = rng.uniform(0.3, 1.0) * DEEPEST_WALKING
+    low = Keys(0.0, [1.0], walker.frames, robot.control_dt)(0, depth)
+    return finish(_stooping(walker, robot.size * low, 2.5 * low)[0], "stoop", seed)

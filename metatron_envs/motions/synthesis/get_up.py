@@ -60,7 +60,7 @@ def _get_up(robot: Robot, seed: int, pace: float, kind: str) -> Clip:
 
     roll, in_place = -rolling(*angles), np.zeros((problem.frames, 3))
     tilt = Rotation.from_euler("x", roll[:, None]).as_matrix()
-    pelvis, rotation = route.trunk(point(-1j * _ROLL_RADIUS * roll, 0.0), tilt)
+    pelvis, rotation = route.trunk(point(-1j * _ROLL_RADIUS * robot.size * roll, 0.0), tilt)
     for joint, values in additions.items():
         problem.posture[:, problem.joints(joint)] += (rolling(*values) * (1 - route.grounded))[:, None]
     for side in SIDES:
