@@ -11,7 +11,6 @@ import numpy as np
 from mujoco.batch import Batch
 
 import metatron_policy
-from metatron_envs.physics.mujoco_batch import FRESH_STAGE
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.registration import TASKS
 from metatron_policy.cli.tables import print_table
@@ -62,7 +61,9 @@ def vector_rates(env_id, count, physics, steps):
         ours, theirs = sum(timed(envs.step, action)[0] for action, _, _ in recorded), 0.0
         for _, state, ctrl in recorded:
             bare.state[:], bare.ctrl = state, ctrl
-            theirs += timed(bare.step, None, PRESETS[physics].substeps, FRESH_STAGE)[0]
+            theirs += timed(bare.step, None, PRESETS[physics].substeps, envs.simulation.backend.fresh_stage)[
+                0
+            ]
         rates.append((steps * count / ours, steps * count / theirs))
     return np.median(rates, 0)
 

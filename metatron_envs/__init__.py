@@ -23,13 +23,16 @@ from metatron_envs.tasks.reach_grid import ReachGrid
 from metatron_envs.tasks.sitting import Sitting
 from metatron_envs.tasks.steering import Steering
 from metatron_envs.tasks.tracking import Tracking
+from metatron_envs.wrappers import FlatObservation, PromptActions
 
 __all__ = [
     "EVALUATION_SEEDS",
     "Bench",
     "BodyState",
     "Box",
+    "FlatObservation",
     "Prompt",
+    "PromptActions",
     "PromptSampler",
     "Randomization",
     "Score",

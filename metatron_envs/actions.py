@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from metatron_envs.arrays import Array, Namespace
@@ -41,9 +43,10 @@ class ActionPath:
         self._lag = xp.floats(robot.per_joint("kd") / robot.per_joint("kp"))
         self._full_torque = xp.floats(robot.per_joint("torque_limit") / robot.per_joint("kp"))
 
-    def checked(self, action: Array, shape: tuple[int, ...]) -> Array:
+    def checked(self, action: Array, batch: tuple[int, ...], names: Sequence[str] = ()) -> Array:
         """`action` as floats, or an error that says what is wrong with it."""
-        xp = self._xp
+        xp, names = self._xp, names or self._joint_names
+        shape = (*batch, len(names))
         try:
             action = xp.floats(action)
         except (TypeError, ValueError) as error:
@@ -53,7 +56,7 @@ class ActionPath:
         if not xp.isfinite(action).all():
             *env, joint = np.argwhere(~np.isfinite(xp.numpy(action)))[0]
             place = f" in environment {env[0]}" if env else ""
-            raise ValueError(f"action is NaN or infinite for {self._joint_names[joint]}{place}")
+            raise ValueError(f"action is NaN or infinite for {names[joint]}{place}")
         return action
 
     def wanted(self, action: Array, centre: Array | None = None) -> Array:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from typing import Any, TypeAlias
 
 import numpy as np
+
+from metatron_envs.extras import import_extra
 
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor. The first axis is the batch."""
@@ -52,6 +53,9 @@ class Namespace:
         """`rows @ matrix`, row by row: BLAS starts no threads, and the batch size cannot change a result."""
         return np.vecmat(rows, matrix)
 
+    def columns(self, rows: Array, indices: Array) -> Array:
+        return rows.take(indices, 1)
+
     def take_along(self, values: Array, indices: Array, axis: int) -> Array:
         return np.take_along_axis(values, indices, axis)
 
@@ -65,7 +69,7 @@ class Namespace:
 
 class _TorchNamespace(Namespace):
     def __init__(self, device: str) -> None:
-        self.module = importlib.import_module("torch")
+        self.module = import_extra("torch", "train")
         self.name = f"torch:{device}"
         self.device = device
 
@@ -88,6 +92,9 @@ class _TorchNamespace(Namespace):
 
     def linear(self, rows: Array, matrix: Array) -> Array:
         return rows @ matrix
+
+    def columns(self, rows: Array, indices: Array) -> Array:
+        return rows.index_select(1, indices)
 
     def take_along(self, values: Array, indices: Array, axis: int) -> Array:
         return self.module.take_along_dim(values, indices, axis)

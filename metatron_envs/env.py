@@ -26,7 +26,6 @@ class MetatronEnv(SimulationInterface, gym.Env):
     def __init__(self, task: type[Task], robot: str = "g1", **options: Any) -> None:
         self._open(task, robot, 1, options)
         self.observation_space, self.action_space = self._spaces()
-        self._action_shape = (self.robot.joint_count,)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Keyed, dict]:
         observation, info = self._reset(self.simulation.everyone, [seed], options)
@@ -37,7 +36,7 @@ class MetatronEnv(SimulationInterface, gym.Env):
 
     def step(self, action: Any) -> tuple[Keyed, float, bool, bool, dict[str, Any]]:
         self._check_started()
-        step = self.simulation.step(self.simulation.actions.checked(action, self._action_shape)[None])
+        step = self.driver.step(self.driver.checked(action, ())[None])
         if self.render_mode == "human":
             self.render()
         info = _plain({**step.info, **step.step_info, **step.last_info})

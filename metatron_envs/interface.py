@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import mujoco
@@ -18,6 +18,7 @@ from metatron_envs.simulation import Keyed, Simulation
 from metatron_envs.tasks import Task
 
 METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 50}
+Space = TypeVar("Space", bound=gym.Space)
 _KEEP_SEED = -1
 _LARGEST_SEED = 2**63 - 1
 
@@ -28,15 +29,27 @@ def _key_space(key: str, size: int) -> gym.spaces.Box:
     return gym.spaces.Box(0 if key.endswith(("_time", "_age")) else -np.inf, np.inf, (size,), np.float32)
 
 
-def spaces(observation: Keyed, robot: Robot) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
-    keys = [(key, _key_space(key, rows.shape[-1])) for key, rows in observation.items()]
-    return gym.spaces.Dict(keys), gym.spaces.Box(-1, 1, (robot.joint_count,), np.float32)
+def noted(space: Space, **facts: Any) -> Space:
+    """Says what a space's numbers mean. SB3 saves the note with a policy, so that the file can be scored."""
+    space.metatron = facts  # type: ignore[attr-defined]
+    return space
+
+
+def spaces(
+    observation: Keyed, robot: Robot, action_mode: str = "full"
+) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
+    sizes = {key: rows.shape[-1] for key, rows in observation.items()}
+    keyed = gym.spaces.Dict([(key, _key_space(key, size)) for key, size in sizes.items()])
+    actions = gym.spaces.Box(-1, 1, (robot.joint_count,), np.float32)
+    return noted(keyed, keys=sizes), noted(actions, robot=robot.name, action_mode=action_mode)
 
 
 class SimulationInterface:
     def _open(self, task_type: type[Task], robot: str, count: int, given: dict[str, Any]) -> None:
         task, options = split_options(task_type, given)
         self.simulation = Simulation(get_robot(robot), task, count, options)
+        self.driver: Any = self.simulation
+        """Checks and takes the actions. `PromptActions` puts its own here."""
         self.robot, self.task = self.simulation.robot, task
         self.render_mode = options.render_mode
         self.metadata = {**METADATA, "render_fps": round(1 / self.robot.control_dt)}
@@ -44,7 +57,7 @@ class SimulationInterface:
         self._started = False
 
     def _spaces(self) -> tuple[gym.spaces.Dict, gym.spaces.Box]:
-        return spaces(self.simulation.first_observation, self.robot)
+        return spaces(self.simulation.first_observation, self.robot, self.simulation.options.action_mode)
 
     def _reset(
         self, mask: Array, seeds: list[int | None], options: dict[str, Any] | None
@@ -92,10 +105,10 @@ class SimulationInterface:
         xp = simulation.xp
         targets = simulation.observer.prompt.padded("world", simulation.count, xp)
         return self._display.draw(
-            simulation.backend.batch.qpos[index],
+            simulation.backend.qpos(index),
             goals_w=xp.numpy(targets.poses[index, :, :, 0]),
             shown=xp.numpy(targets.mask[index, :, :, :2]) > 0,
             force_w=None if simulation.force_w is None else xp.numpy(simulation.force_w[index]),
-            boxes=simulation.backend.boxes[index],
+            boxes=xp.numpy(simulation.backend.boxes[index]).astype(float),
             window=self.render_mode == "human",
         )

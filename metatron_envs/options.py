@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,10 @@ class Options:
     sampling: bool = False
     privileged: bool = False
     robot_xml: str | Path | None = None
+    props: Sequence[Any] = ()
     threads: int | None = None
     arrays: str = "numpy"
+    device: str = "cpu"
     render_mode: str | None = None
     render_size: tuple[int, int] = (640, 480)
     meshes: str | Path | None = None
@@ -52,6 +55,12 @@ class Options:
             raise ValueError(
                 "action_delay is a fixed delay; with randomize=, use Randomization(delay=(low, high))"
             )
+        if not isinstance(self.device, str) or not re.fullmatch(r"cpu|warp-cpu|cuda(:\d+)?", self.device):
+            raise ValueError(
+                f"Unknown device {self.device!r}; valid: 'cpu', 'cuda', 'cuda:1' and so on, 'warp-cpu'"
+            )
+        if not isinstance(self.props, list | tuple):
+            raise TypeError(f"props must be a list; got {self.props!r}")
         if self.threads is not None:
             check_integer("threads", self.threads, 1)
         if np.shape(self.render_size) != (2,):

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from metatron_envs.actions import ActionPath
-from metatron_envs.arrays import Array, Constant, Memory, namespace
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace
 from metatron_envs.checks import check_declared
 from metatron_envs.episode import Episode
+from metatron_envs.extras import import_extra
 from metatron_envs.options import Options
+from metatron_envs.physics.backend import Backend
 from metatron_envs.physics.model import FLOOR_FRICTION, Stage
 from metatron_envs.physics.mujoco_batch import MujocoBatch
+from metatron_envs.physics.props import Prop
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.localization import exact
 from metatron_envs.sensing.observer import Observer
@@ -36,9 +39,19 @@ class Transition(NamedTuple):
     """For the bodies whose episode ended."""
 
 
+def _on_device(device: str) -> Namespace:
+    cuda = import_extra("torch", "warp").cuda
+    if device == "warp-cpu":
+        return namespace("torch")
+    index = int(device.partition(":")[2] or (cuda.current_device() if cuda.is_available() else 0))
+    if index >= cuda.device_count():
+        raise ValueError(f"device {device!r} cannot be used: torch finds {cuda.device_count()} CUDA GPUs")
+    return namespace(f"torch:cuda:{index}")
+
+
 class Simulation:
     def __init__(self, robot: Robot, task: Task, count: int, options: Options) -> None:
-        xp = self.xp = namespace(options.arrays)
+        xp = self.xp = namespace(options.arrays) if options.device == "cpu" else _on_device(options.device)
         self.robot, self.task, self.count, self.options = robot, task, count, options
         task.setup(robot, count, xp)
         self._randomization = options.randomization
@@ -53,8 +66,14 @@ class Simulation:
             task.touches,
             task.load,
             task.walkable,
+            tuple(map(Prop.of, options.props)),
         )
-        self.backend = MujocoBatch(stage, count, options.threads, xp)
+        self.backend: Backend
+        if options.device == "cpu":
+            self.backend = MujocoBatch(stage, count, options.threads, xp)
+        else:
+            warp_batch = import_extra("metatron_envs.physics.warp_batch", "warp")
+            self.backend = warp_batch.WarpBatch(stage, count, xp.device, xp)
         self.actions = ActionPath(robot, options.action_mode, xp)
         self.observer = Observer(
             robot,
@@ -70,6 +89,8 @@ class Simulation:
         self.last_step = round(task.seconds / robot.control_dt)
         self.everyone = xp.zeros(count) == 0
 
+        self.paused: Array | None = None
+        """Masks the bodies whose physics stands still, because no one needs their steps."""
         self.memory: Memory = {}
         self.force_w: Array | None = None
         """(N, 5, 3) on the key bodies, during the last step."""
@@ -92,7 +113,13 @@ class Simulation:
         """Move the bodies within their episodes."""
         self.backend.write(self.everyone, qpos, qvel)
         self.world = self.backend.read()
+        return self.observe_again()
+
+    def observe_again(self) -> Keyed:
         return self._observe(None, advanced=False)[0]
+
+    def checked(self, action: Array, batch: tuple[int, ...]) -> Array:
+        return self.actions.checked(action, batch)
 
     def step(self, action: Array, restart: Array | None = None) -> Transition:
         """Apply a checked action. Bodies in the `restart` mask start their next episode instead."""
@@ -101,7 +128,8 @@ class Simulation:
         targets = self.actions.limited(self.actions.wanted(action, centre), self._targets, self.frame)
         self.force_w = self._on_key_bodies(task.force(self.episode, memory))
         kick = self._randomization.kick(self.episode, self.robot) if self._randomization else None
-        self.backend.step(targets, self.force_w, kick, restart)
+        idle = self.paused if restart is None else restart if self.paused is None else restart | self.paused
+        self.backend.step(targets, self.force_w, kick, idle)
         self.episode = self.episode.advanced()
         placed = None if restart is None else self._place(restart, None)
         world = self.world = self.backend.read()
@@ -164,6 +192,8 @@ class Simulation:
         body, observation = self.observer(frame, last_action, episode, inputs, fresh, advanced)
         tasks_keys = self.task.observe(body, self.memory)
         observation.update(tasks_keys)
+        self.body = body
+        """What the latest readings say of the body."""
         if self.options.privileged:
             xp, senses = self.xp, self.observer.proprioception
             if frame is truth and self.options.localization == "exact":

@@ -90,11 +90,11 @@ class MetatronVectorEnv(SimulationInterface, VectorEnv):
     def step(self, actions: Any) -> tuple[Keyed, Array, Array, Array, dict[str, Any]]:
         self._check_started()
         simulation = self.simulation
-        actions = simulation.actions.checked(actions, (self.num_envs, self.robot.joint_count))
+        actions = self.driver.checked(actions, (self.num_envs,))
         restart = self._ended if self._ended.any() else None
         if restart is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded('An episode has ended: call reset(options={"reset_mask": ...}) first')
-        step = simulation.step(actions, restart)
+        step = self.driver.step(actions, restart)
         stepped, ended = ~self._ended, step.terminated | step.truncated
         observation, self._ended = step.observation, ended
 

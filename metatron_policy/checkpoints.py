@@ -75,8 +75,12 @@ def describe(network: PolicyNetwork) -> dict[str, Any]:
     }
 
 
-def save_network(path: Path, network: PolicyNetwork) -> None:
-    save_tree(path, {**describe(network), "weights": network.state_dict()})
+def save_network(path: Path, network: PolicyNetwork, half: bool = False) -> None:
+    """With `half`, matrices are stored in float16."""
+    weights = {
+        name: rows.half() if half and rows.ndim == 2 else rows for name, rows in network.state_dict().items()
+    }
+    save_tree(path, {**describe(network), "training": network.record, "weights": weights})
 
 
 def load_network(name: str | Path) -> PolicyNetwork:
@@ -96,4 +100,5 @@ def load_network(name: str | Path) -> PolicyNetwork:
     network_type, shape_type = _KINDS[tree["kind"]]
     network = network_type(get_robot(tree["robot"]), tree["inputs"], shape_type(**tree["shape"]))
     network.load_state_dict(tree["weights"])
+    network.record = tree.get("training", {})
     return network.eval()

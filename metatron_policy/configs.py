@@ -26,6 +26,10 @@ class StudentShape:
     condition: int = 256
     posterior: tuple[int, ...] = (256, 256)
     decoder: tuple[int, ...] = (512, 256)
+    latent: Literal["sphere", "gaussian", "none"] = "sphere"
+    """The paper's, fused with a condition; MaskedMimic's, which alone tells the decoder the goal; or none."""
+    streams: Literal["all", "world"] = "all"
+    """With `world`, the policy is blind to canonical, velocity and style goals."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,19 +77,23 @@ class RunSettings:
     """The run's folder. If it holds a run, that run is resumed."""
     minutes: float = 30.0
     """The whole budget, counting the time before any resume."""
+    samples: int | None = None
+    """A budget of samples, in place of the minutes."""
     init: str | None = None
     """Start from these weights: a shipped name, a run's folder or a safetensors file."""
     robot: str = "g1"
     envs: int = 256
     physics: Literal["fast", "accurate"] = "fast"
     randomize: float = 0.5
-    """The share of episodes with randomised physics, delay and kicks."""
+    """The share of a robot's episodes with randomised physics, delay and kicks. SOMA has none."""
     optimizer: Literal["soap", "adamw"] = "soap"
     """PPO always uses AdamW."""
     seed: int = 0
     threads: int | None = None
     device: str | None = None
     """For the networks. By default, CUDA where present."""
+    simulate_on_device: bool = False
+    """Step the bodies there too, with MuJoCo Warp."""
     eval_minutes: float = 5.0
     eval_episodes: int = 64
 
@@ -124,6 +132,8 @@ class Losses:
     action_smoothness: float = 5e-2
     latent_smoothness: float = 1e-3
     dynamics: float = 1e-3
+    diversity: float = 0.0
+    """For two latents that give nearly the same action. The paper has this for SOMA alone."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -133,9 +143,13 @@ class StudentTraining(RunSettings):
     out: Path = Path("runs/student")
     """The run's folder. If it holds a run, that run is resumed."""
     experts: Path | None = None
-    """A TOML file of [[expert]] tables. By default, the shipped trackers on the built-in motions."""
-    tasks: tuple[str, ...] = ("Steering", "PushTest")
-    """Those on which the policy to keep is chosen."""
+    """A TOML file of [[expert]] tables. By default, the robot's shipped trackers on its built-in motions."""
+    tasks: tuple[str, ...] | None = None
+    """Those on which the policy to keep is chosen. By default Steering, and the G1's PushTest."""
+    mode_masks: bool = False
+    """Draw the random prompts as HOVER does, from a few fixed modes."""
+    recovery_data: bool = True
+    """Without it, the experts that start from falls are left out."""
     teacher_share: float = 0.1
     """The share of episodes that the teacher drives."""
     deployed_share: float = 0.5
@@ -166,3 +180,37 @@ FLAGSHIP: dict[str, Any] = {
     "losses": Losses(kl=(1e-3, 1e-3)),
 }
 """The student's settings in `metatron train all`."""
+
+_SMALL = StudentShape(width=256, condition=128, posterior=(256,), decoder=(256, 256))
+_NO_AUXILIARY = Losses(unit_mean=0.0, action_smoothness=0.0, latent_smoothness=0.0, dynamics=0.0)
+COMPARISON: dict[str, Any] = {
+    "samples": 600_000,
+    "tasks": ("PushTest",),
+    "envs": 512,
+    "deployed_share": 0.0,
+    "buffer": 200_000,
+    "warmup": 8192,
+    "updates": 2,
+    "rate": 2e-3,
+    "averaging": 0.02,
+    "eval_minutes": 1e6,
+    "network": _SMALL,
+}
+"""What all of `METHODS` share. Each keeps its last weights, so none gains by being picked."""
+METHODS: dict[str, dict[str, Any]] = {
+    "plain": {},
+    "maskedmimic": {
+        "network": dataclasses.replace(_SMALL, latent="gaussian", decoder=(344, 280)),
+        "losses": _NO_AUXILIARY,
+    },
+    "hover": {
+        "network": dataclasses.replace(_SMALL, latent="none", decoder=(288, 256)),
+        "losses": _NO_AUXILIARY,
+        "mode_masks": True,
+        "teacher_share": 0.0,
+    },
+    "no-recovery": {"recovery_data": False},
+    "no-auxiliary": {"losses": _NO_AUXILIARY},
+    "global-only": {"network": dataclasses.replace(_SMALL, streams="world")},
+}
+"""The paper's recipe, its two baselines and its three ablations. Decoders are sized to match in weights."""

@@ -14,6 +14,7 @@ from metatron_envs import EVALUATION_SEEDS, Task
 from metatron_envs.checks import check_integer
 
 RESULT_VERSION = 1
+Z_95 = 1.959964
 _BATCH = 256
 
 Actor = Callable[[dict[str, Any]], Any]
@@ -22,10 +23,20 @@ Trial = dict[str, Any]
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% interval of a rate."""
-    z = 1.959964
+    z = Z_95
     centre = successes + z * z / 2
     spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
     return max(0.0, (centre - spread) / (trials + z * z)), min(1.0, (centre + spread) / (trials + z * z))
+
+
+def versions() -> dict[str, str]:
+    return {name: importlib.metadata.version(name) for name in ("metatron", "mujoco", "gymnasium", "numpy")}
+
+
+def make_for(policy: Actor, env_id: str, count: int, **options: Any) -> Any:
+    """`gym.make_vec`, inside whatever wrapper the policy's `attach` method gives, if it has one."""
+    envs = gym.make_vec(env_id, count, **options)
+    return policy.attach(envs) if hasattr(policy, "attach") else envs
 
 
 def evaluate(
@@ -35,7 +46,7 @@ def evaluate(
     check_integer("episodes", episodes, 1)
     check_integer("seed", seed, 0)
     batch = math.ceil(episodes / math.ceil(episodes / _BATCH))
-    envs: Any = gym.make_vec(env_id, batch, **options)
+    envs = make_for(policy, env_id, batch, **options)
     try:
         task = envs.unwrapped.task
         trials = [
@@ -60,28 +71,26 @@ def evaluate(
         **_summary(trials),
         "groups": _groups(trials, task),
         "failed_seeds": [seed + index for index, trial in enumerate(trials) if not trial["is_success"]],
-        "versions": {
-            name: importlib.metadata.version(name) for name in ("metatron", "mujoco", "gymnasium", "numpy")
-        },
+        "versions": versions(),
     }
 
 
 def _first_episodes(envs: Any, policy: Actor, seed: int) -> Iterator[Trial]:
-    to_numpy = envs.unwrapped.simulation.xp.numpy
+    simulation = envs.unwrapped.simulation
+    to_numpy, simulation.paused = simulation.xp.numpy, ~simulation.everyone
     observation, _ = envs.reset(seed=seed)
     trials: dict[int, Trial] = {}
-    returns, steps = np.zeros(envs.num_envs), 0
+    returns = np.zeros(envs.num_envs)
     while len(trials) < envs.num_envs:
         observation, reward, terminated, truncated, info = envs.step(policy(observation))
-        returns, steps = returns + to_numpy(reward), steps + 1
+        returns, simulation.paused = returns + to_numpy(reward), simulation.paused | terminated | truncated
         for index in set(np.flatnonzero(to_numpy(terminated | truncated)).tolist()) - trials.keys():
             figures = [
                 key for key, rows in info.items() if not key.startswith(("_", "reward_")) and rows.ndim == 1
             ]
             trials[index] = {key: info[key][index].item() for key in figures}
-            trials[index].update(
-                {"return": float(returns[index]), "seconds": steps * envs.unwrapped.robot.control_dt}
-            )
+            seconds = int(simulation.episode.step[index]) * simulation.robot.control_dt
+            trials[index].update({"return": float(returns[index]), "seconds": seconds})
     return (trials[index] for index in range(envs.num_envs))
 
 

@@ -59,7 +59,7 @@ class Policy:
             raise ValueError(f"{name} is not a readable ONNX policy: {error}") from error
         stamps = self._session.get_modelmeta().custom_metadata_map
         if METADATA_KEY not in stamps:
-            raise ValueError(f"{name} was not exported by metatron: it names no observation keys or joints")
+            raise ValueError(f"{name} names no observation keys or joints; `metatron export` stamps them on")
         self.metadata: dict[str, Any] = json.loads(stamps[METADATA_KEY])
         """The robot, its joint names, gains and scales, and the observation keys that are read."""
         if self.metadata["version"] > FORMAT_VERSION:
@@ -103,26 +103,30 @@ class Policy:
         return hashlib.sha256(self._onnx).hexdigest()
 
     def __call__(self, observation: Mapping[str, Array]) -> Array:
-        try:
-            parts = [observation[key] for key in self._inputs]
-            fits = [part.shape[-1] for part in parts] == self._sizes
-        except (KeyError, TypeError, IndexError, AttributeError):
-            fits = False
-        if not fits:
-            raise ValueError(f"The observation does not fit {self!r}: {self._differences(observation)}")
-        xp = namespace_of(parts[0])
-        row = np.concatenate(
-            parts if xp is NUMPY else [xp.numpy(part) for part in parts], -1, dtype=np.float32
-        )
+        row = joined_rows(observation, self._inputs, self)
         action = self._engine(row.reshape(-1, row.shape[-1]))
-        return xp.floats(action.reshape(*row.shape[:-1], -1))
+        return namespace_of(observation[next(iter(self._inputs))]).floats(action.reshape(*row.shape[:-1], -1))
 
-    def _differences(self, observation: Any) -> str:
-        if not isinstance(observation, Mapping):
-            return f"expected a dict of arrays; got a {type(observation).__name__}"
-        found = {key: getattr(observation[key], "shape", ()) for key in self._inputs if key in observation}
-        return "; ".join(
-            f"{key} has shape {tuple(found[key])}, not (..., {size})" if key in found else f"{key} is missing"
-            for key, size in self._inputs.items()
-            if found.get(key, ())[-1:] != (size,)
-        )
+
+def joined_rows(observation: Mapping[str, Array], inputs: dict[str, int], reader: object) -> np.ndarray:
+    """The keys of `inputs` side by side, or an error that lists how the observation differs from them."""
+    try:
+        parts = [observation[key] for key in inputs]
+        fits = [part.shape[-1] for part in parts] == list(inputs.values())
+    except (KeyError, TypeError, IndexError, AttributeError):
+        fits = False
+    if not fits:
+        raise ValueError(f"The observation does not fit {reader!r}: {_differences(observation, inputs)}")
+    xp = namespace_of(parts[0])
+    return np.concatenate(parts if xp is NUMPY else [xp.numpy(part) for part in parts], -1, dtype=np.float32)
+
+
+def _differences(observation: Any, inputs: dict[str, int]) -> str:
+    if not isinstance(observation, Mapping):
+        return f"expected a dict of arrays; got a {type(observation).__name__}"
+    found = {key: getattr(observation[key], "shape", ()) for key in inputs if key in observation}
+    return "; ".join(
+        f"{key} has shape {tuple(found[key])}, not (..., {size})" if key in found else f"{key} is missing"
+        for key, size in inputs.items()
+        if found.get(key, ())[-1:] != (size,)
+    )

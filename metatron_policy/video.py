@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
 
 from metatron_envs.files import atomic_path
-from metatron_policy.evaluation import Actor
+from metatron_policy.evaluation import Actor, make_for
 
 FILM_FPS = 25
 _SUFFIXES = (".mp4", ".mov", ".mkv")
@@ -28,14 +27,14 @@ def play(
     env_id: str, policy: Actor, seed: int, until: float = math.inf, /, **options: Any
 ) -> Iterator[np.ndarray]:
     """Run one episode, or its first `until` seconds. Yields any pictures at 25 a second."""
-    with gym.make(env_id, **options) as env:
+    with contextlib.closing(make_for(policy, env_id, 1, **options)) as env:
         observation, _ = env.reset(seed=seed)
         step, ended, rate = 0, False, env.metadata["render_fps"]
         while not ended:
             if env.render_mode == "rgb_array" and step * FILM_FPS % rate < FILM_FPS:
-                yield np.asarray(env.render())
+                yield env.render()[0]
             observation, _, terminated, truncated, _ = env.step(policy(observation))
-            step, ended = step + 1, terminated or truncated or step >= until * rate
+            step, ended = step + 1, terminated[0] or truncated[0] or step >= until * rate
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray]) -> None:

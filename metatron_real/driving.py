@@ -13,7 +13,7 @@ from metatron_envs import Box
 from metatron_envs.skills import Recovering, Sit
 from metatron_envs.skills.harness import SkillLike
 from metatron_policy import Policy, load
-from metatron_policy.cli.scoring import import_from_here
+from metatron_policy.resolving import import_from_here
 from metatron_real.dds.remote import Remote
 from metatron_real.env import RealEnv
 from metatron_real.inputs import Device, Headset, Keyboard, Pad, Teleop, UnitreeRemote

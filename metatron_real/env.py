@@ -150,7 +150,7 @@ class RealEnv(gym.Env):
         if not self._steps_left:
             raise gym.error.ResetNeeded("Call reset() before step(); until then the robot holds a stand")
         try:
-            checked = self._path.checked(action, (G1.joint_count,))
+            checked = self._path.checked(action, ())
             report = self._guard.ask("act", checked.tobytes(), self._grips, rehearse=self._rehearse)
             if report.mode == Mode.DAMPING:
                 raise SafetyStop(f"The robot is in damping: {report.reason}")

@@ -29,7 +29,7 @@ _DISCOVERY_SECONDS, _LISTENING_SECONDS, _LEAST_RATE = 3.0, 0.3, 100
 
 def checkpoint_problem(policy: Policy) -> str | None:
     stamped = policy.metadata
-    if stamped["kind"] != "student":
+    if any(key.startswith(("reference_", "true_")) for key in stamped["inputs"]):
         return f"{policy.name} is a {stamped['kind']}, and takes no prompts"
     if (stamped["robot"], tuple(stamped["joint_names"])) != (G1.name, G1.joint_names):
         return f"{policy.name} was trained for other joints, or another joint order"

@@ -60,7 +60,9 @@ def settled_poses(
     """Drop `count` bodies. Returns the `qpos` of those that are still, and if `lying`, not propped up."""
     draws = rng.normal(size=(count, 4)), rng.random((count, robot.joint_count))
     world = Dropper(robot, count, threads)(*draws, np.ones(count, bool))
-    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT * robot.size) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
+    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT * robot.size) & (
+        np.abs(world.poses_w[:, 0, 2, 2]) < 0.7
+    )
     return world.qpos[
         (flat | (not lying)) & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged
     ]

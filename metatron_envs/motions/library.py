@@ -23,6 +23,7 @@ from metatron_envs.robots.posing import pose_robot, standing_poses
 BUILT_IN = "builtin"
 """As a source: the motions that ship with the library."""
 
+PACK_INDEX = "pack.json"
 _BUSY_DISTANCE, _BUSY_SECONDS = 0.2, 0.7
 _REST_SPEED, _REST_SECONDS = 0.04, 0.4
 
@@ -60,39 +61,63 @@ class MotionLibrary:
         if not clips:
             raise MotionError("A motion library needs at least one clip")
         for clip in clips:
-            if clip.robot_name != robot.name:
-                raise MotionError(
-                    f"{clip.name} is a motion of the {clip.robot_name}, not of the {robot.name}"
-                )
+            check_robot(clip.name, clip.robot_name, robot)
         self.robot = robot
-        self.clips = [clip.at_rate(1 / robot.control_dt) for clip in clips]
-        self.frame_count = sum(len(clip.qpos) for clip in self.clips)
+        self.clips: Sequence[Clip] = [clip.at_rate(1 / robot.control_dt) for clip in clips]
+        self.lengths = np.array([len(clip.qpos) for clip in self.clips])
+        """Frames in each clip."""
+        self.scenes = [clip.boxes for clip in self.clips]
 
     @staticmethod
-    def open(source: MotionSource, robot: Robot, mirror: bool = False) -> MotionLibrary:
-        if isinstance(source, MotionLibrary) and not mirror:
+    def open(
+        source: MotionSource, robot: Robot, mirror: bool = False, shard: tuple[int, int] = (0, 1)
+    ) -> MotionLibrary:
+        only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+        if isinstance(only, str | Path) and Path(only, PACK_INDEX).is_file():
+            from metatron_envs.motions.packs import Pack
+
+            return Pack(Path(only), robot, mirror, shard)
+        if isinstance(source, MotionLibrary) and not mirror and shard[1] == 1:
             return source
-        clips = load_clips(source, robot)
+        parts = _clips_and_files(source, robot)
+        parts = parts[shard[0] :: shard[1]] if len(parts) >= shard[1] else parts
+        clips = [part if isinstance(part, Clip) else Clip.load(part) for part in parts]
         return MotionLibrary(clips + [clip.mirrored() for clip in clips if mirror], robot)
+
+    @property
+    def frame_count(self) -> int:
+        return int(self.lengths.sum())
+
+    @property
+    def longest(self) -> float:
+        """Seconds."""
+        return float(self.lengths.max() - 1) * self.robot.control_dt
+
+    def frames_left(self) -> np.ndarray:
+        """In its clip, for each frame; negative where no episode may start."""
+        return np.repeat(np.cumsum(self.lengths) - 1, self.lengths) - np.arange(self.frame_count)
 
     @functools.cached_property
     def boxes(self) -> np.ndarray:
         """(clips, most boxes in one, 7), as `Start.boxes` takes them."""
-        pool = max(len(clip.boxes) for clip in self.clips)
-        return np.stack([scene_rows(clip.boxes, pool) for clip in self.clips])
+        pool = max(map(len, self.scenes))
+        return np.stack([scene_rows(scene, pool) for scene in self.scenes])
 
     @functools.cached_property
     def tables(self) -> MotionTables:
-        ends = np.cumsum([len(clip.qpos) for clip in self.clips]) - 1
-        parts = [
-            _tables(clip, index, end) for index, (clip, end) in enumerate(zip(self.clips, ends, strict=True))
-        ]
+        ends = np.cumsum(self.lengths) - 1
+        parts = [clip_tables(clip, index, ends[index]) for index, clip in enumerate(self.clips)]
         return MotionTables(
             *(np.ascontiguousarray(np.concatenate(table)) for table in zip(*parts, strict=True))
         )
 
 
-def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
+def check_robot(name: str, robot_name: str, robot: Robot) -> None:
+    if robot_name != robot.name:
+        raise MotionError(f"{name} is a motion of the {robot_name}, not of the {robot.name}")
+
+
+def _clips_and_files(source: MotionSource, robot: Robot) -> list[Clip | Path]:
     if source is None or source == BUILT_IN:
         source = asset("motions") / robot.name
     if isinstance(source, Clip):
@@ -100,15 +125,17 @@ def load_clips(source: MotionSource, robot: Robot) -> list[Clip]:
     if isinstance(source, MotionLibrary):
         return list(source.clips)
     if isinstance(source, list | tuple):
-        return [clip for part in source for clip in load_clips(part, robot)]
+        return [entry for part in source for entry in _clips_and_files(part, robot)]
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"motions must be a path, a Clip or a list of those; got {source!r}")
-    return [Clip.load(file) for file in clip_files(Path(source))]
+    return list(clip_files(Path(source)))
 
 
 def clip_files(path: Path) -> list[Path]:
     if not path.exists():
         raise FileNotFoundError(f"motions: no such file or folder: {path}")
+    if (path / PACK_INDEX).is_file():
+        raise MotionError(f"{path} is a pack, which must be the only source of motions")
     files = sorted(path.rglob("[!.]*.npz")) if path.is_dir() else [path]
     if not files:
         raise MotionError(
@@ -117,7 +144,7 @@ def clip_files(path: Path) -> list[Path]:
     return files
 
 
-def _tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
+def clip_tables(clip: Clip, index: int, last_frame: int) -> MotionTables:
     posed, frames = pose_robot(clip.robot, clip.qpos), np.arange(len(clip.qpos))
     poses_w, first_frame = posed.poses_w, last_frame - frames[-1]
     canonical, key_velocity_h = key_frames(poses_w, posed.lowest_point, clip.fps)

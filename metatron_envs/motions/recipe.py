@@ -112,7 +112,9 @@ class Recipe:
             if folders and any(fnmatch.fnmatch(source.file, pattern) for pattern in self.held_out):
                 folders = {out / HELD_OUT: []}
             fps = float(source.fps) if source.fps else None
-            read = functools.partial(import_clip, capture / source.file, self.robot, fps, up=source.up or None)
+            read = functools.partial(
+                import_clip, capture / source.file, self.robot, fps, up=source.up or None
+            )
             for folder, heights in folders.items():
                 for height, label in {1.0: name, **{h: f"{name}_x{h:g}" for h in heights if h != 1}}.items():
                     make = functools.partial(read, box_height=height)

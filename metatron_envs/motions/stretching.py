@@ -36,8 +36,12 @@ class Stretch:
 
     def scene(self, scene: Scene) -> Scene:
         factors = self._size * np.array([1, 1, self._box_height])
-        return tuple(Box(tuple(factors * box.center), tuple(factors * box.size), box.heading) for box in scene)
+        return tuple(
+            Box(tuple(factors * box.center), tuple(factors * box.size), box.heading) for box in scene
+        )
 
     def contacts(self) -> dict[str, Contact]:
         factor = self._size * self._box_height
-        return {name: Contact(planted, factor * surface) for name, (planted, surface) in self._contacts.items()}
+        return {
+            name: Contact(planted, factor * surface) for name, (planted, surface) in self._contacts.items()
+        }

@@ -11,6 +11,7 @@ import numpy as np
 
 from metatron_envs.geometry import heading_quat
 from metatron_envs.physics.presets import PRESETS
+from metatron_envs.physics.props import Prop
 from metatron_envs.physics.scene import Scene
 from metatron_envs.robots import Robot
 
@@ -49,6 +50,7 @@ class Stage:
     """With a mass here, in kilograms, the last box of the pool is loose."""
     walkable: bool = False
     """The pooled boxes count as floor."""
+    props: tuple[Prop, ...] = ()
 
     @property
     def timestep(self) -> float:
@@ -78,6 +80,8 @@ class Stage:
                 rgba=BOX_COLOUR,
                 **surface,
             )
+        for index, prop in enumerate(self.props):
+            prop.add_to(spec, f"prop_{index}/")
         for slot in range(self.box_pool):
             loose = self.is_loose(slot)
             body = spec.worldbody.add_body(name=f"{POOLED_BOX}{slot}", mocap=not loose, pos=PARKED)

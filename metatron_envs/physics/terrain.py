@@ -16,9 +16,7 @@ TERRAIN_BOXES = 4
 
 _AXIS = (np.arange(MAP_SIDE) - (MAP_SIDE - 1) / 2) * MAP_SPACING
 # The map's cells, row after row from back to front, and last the point under the pelvis.
-_CELLS = Constant(
-    np.transpose([*((x + MAP_AHEAD, y, 1) for x in _AXIS for y in _AXIS), (0, 0, 1)])
-)
+_CELLS = Constant(np.transpose([*((x + MAP_AHEAD, y, 1) for x in _AXIS for y in _AXIS), (0, 0, 1)]))
 _RANK = Constant(range(TERRAIN_BOXES))
 
 

@@ -84,7 +84,9 @@ def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory)
         "world_lead": xp.select(_among(form, "styled", "roaming"), lead[:, -1:], lead),
         "world_period": form * 0 + 1,
         "canonical_mask": 0 * mask,
-        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled", "roaming") | rushed)[:, None],
+        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled", "roaming") | rushed)[
+            :, None
+        ],
         "style_mask": style,
     }
     return {

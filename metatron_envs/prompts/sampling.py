@@ -11,7 +11,17 @@ from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import translated
-from metatron_envs.prompts.forms import FORMS, far_shift, height_goal, plan_forms, reschedule
+from metatron_envs.prompts.forms import (
+    FORMS,
+    HEIGHT_AND_HEADING,
+    POSITION,
+    WHOLE,
+    body_mask,
+    far_shift,
+    height_goal,
+    plan_forms,
+    reschedule,
+)
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import SLOTS, STYLE_FRAMES, Style, Targets, Velocity
 from metatron_envs.robots import KEY_BODIES
@@ -27,6 +37,16 @@ _STYLE_COUNT_CDF = Constant(np.cumsum([0.5, 0.15, 0.15, 0.10, 0.07]))
 # Rows: dense, intermediate, sparse.
 _GAP_RANGE = Constant([(0.1, 0.575), (0.575, 1.335), (1.335, 2.0)])
 _TORSO_POSITION_MODES = Constant([(1, 0), (0, 1), (1, 1)])
+_MODES = [
+    (body_mask(HEIGHT_AND_HEADING), 1),
+    (body_mask(HEIGHT_AND_HEADING, WHOLE), 1),
+    (body_mask(WHOLE, WHOLE, WHOLE), 0),
+    (body_mask(POSITION, POSITION), 0),
+]
+_MODE_MASKS, _MODE_VELOCITY = (
+    Constant([mask[0] for mask, _ in _MODES]),
+    Constant([[shown] for _, shown in _MODES]),
+)
 _ORDINALS = Constant(np.arange(1, SLOTS + 1))
 
 
@@ -57,6 +77,8 @@ class PromptSampler:
     """Apart from those: the share of episodes, up to a half, that show boxes which are not there."""
     roaming: float = 0.0
     """The velocity, the heading and the clip's usual height. Among boxes, the clip's usual velocity too."""
+    modes: bool = False
+    """In place of the paper's draw, one of four fixed sets of goals, as in HOVER."""
 
     def __post_init__(self) -> None:
         check_number("decoys", self.decoys, 0, 0.5)
@@ -80,6 +102,8 @@ class PromptSampler:
             "velocity_mask": xp.floats(draws[:, 5:] < 0.5),
             "style_mask": xp.floats(xp.stack([frames_shown, frames_shown & (draws[:, 2:3] < 0.5)], -1)),
         }
+        if self.modes:
+            papers = _plan_mode(episode, papers)
         return {
             **plan_forms(form, episode, control_dt, papers),
             "canonical_lead": canonical["lead"],
@@ -129,6 +153,19 @@ class PromptSampler:
             travel=Velocity(body.to_heading(travel_w), plan["velocity_mask"]),
             examples=Style(motions.canonical[examples], motions.key_velocity_h[examples], plan["style_mask"]),
         )
+
+
+def _plan_mode(episode: Episode, papers: Memory) -> Memory:
+    """Half the episodes also hide each body with probability a half, as HOVER's sparsity masks do."""
+    xp, draws = namespace_of(episode.key), episode.uniform("mode", 2 + len(KEY_BODIES))
+    mode = xp.integers(draws[:, 0] * len(_MODE_VELOCITY[xp]))
+    kept = (draws[:, 1:2] < 0.5) | (draws[:, 2:] < 0.5)
+    return {
+        **{key: 0 * rows if key.endswith("_mask") else rows for key, rows in papers.items()},
+        "world_mask": _MODE_MASKS[xp][mode] * kept[:, None, :, None],
+        "world_lead": 0 * papers["world_lead"] + papers["world_period"][:, None] * xp.integers(_ORDINALS[xp]),
+        "velocity_mask": _MODE_VELOCITY[xp][mode],
+    }
 
 
 def _plan_targets(episode: Episode, stream: str, control_dt: float) -> Memory:

@@ -80,7 +80,9 @@ class Robot:
     reduced_variants: Mapping[int, tuple[str, ...]] = dataclasses.field(default_factory=dict)
     """By joint count, the joints that the maker's smaller variants lack."""
     menagerie_name: str | None = None
-    extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]] = dataclasses.field(default_factory=dict)
+    extra_meshes: Mapping[str, tuple[str, tuple[float, float, float]]] = dataclasses.field(
+        default_factory=dict
+    )
     """The maker's meshes that are not links: the link that carries each, and where."""
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -64,7 +64,9 @@ SOMA = Robot(
         "left_foot": "LeftFoot",
         "right_foot": "RightFoot",
     },
-    limb_links={f"{side}_{part}": side.title() + link for part, link in _PAIRED_LINKS.items() for side in SIDES},
+    limb_links={
+        f"{side}_{part}": side.title() + link for part, link in _PAIRED_LINKS.items() for side in SIDES
+    },
     motors={f"{prefix}{joint}_joint": motor for prefix, limb in _LIMBS for joint, motor in limb.items()},
     default_angles={
         **{f"{side}_{joint}_joint": angle for side in SIDES for joint, angle in _STANCE.items()},

@@ -17,7 +17,9 @@ def character_keys(body: BodyState, around: Surroundings) -> dict[str, Array]:
     poses = translated(around.poses_w[:, 1:], -pelvis).reshape(count, -1, 3)
     return {
         "link_poses_h": (poses @ body.heading_rotation).reshape(count, -1),
-        "link_velocities_h": (around.velocities_w.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
+        "link_velocities_h": (around.velocities_w.reshape(count, -1, 3) @ body.heading_rotation).reshape(
+            count, -1
+        ),
         "root_height": pelvis[:, 2:] - around.heights[:, -1:],
         "height_map": around.heights[:, :-1] - pelvis[:, 2:],
     }

@@ -19,6 +19,7 @@ from metatron_envs.geometry import (
     translated,
 )
 from metatron_envs.motions.clip import Clip
+from metatron_envs.motions.library import check_robot
 from metatron_envs.prompts import Prompt, Targets
 from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS
 from metatron_envs.robots.posing import pose_robot
@@ -31,17 +32,13 @@ from metatron_envs.skills.leash import leash_pull
 def skill_clip(name: str, robot: str = "g1") -> Clip:
     path = asset("motions", f"{robot}-skills", f"{name}.npz")
     if not path.is_file():
-        raise ValueError(f"The {robot} has no {name}; it has: {', '.join(sorted(p.stem for p in path.parent.glob('*.npz')))}")
+        others = sorted(other.stem for other in path.parent.glob("*.npz"))
+        raise ValueError(f"The {robot} has no {name}; it has: {', '.join(others)}")
     return Clip.load(path)
 
 
 def _as_clip(clip: Clip | str | Path) -> Clip:
     return clip if isinstance(clip, Clip) else Clip.load(clip)
-
-
-def _check_body(clip: Clip, body: BodyState) -> None:
-    if clip.robot is not body.robot:
-        raise ValueError(f"{clip.name} is a motion of the {clip.robot_name}, not of the {body.robot.name}")
 
 
 @functools.lru_cache(maxsize=64)
@@ -59,7 +56,7 @@ class Play(Skill):
         self._clip = _as_clip(clip)
 
     def _poses(self, body: BodyState) -> Array:
-        _check_body(self._clip, body)
+        check_robot(self._clip.name, self._clip.robot_name, body.robot)
         return _poses_from_origin(self._clip)[body.xp]
 
     def start(self, body: BodyState) -> Memory:
@@ -70,7 +67,9 @@ class Play(Skill):
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         xp, dt, frame = body.xp, body.robot.control_dt, memory["frame"][:, None]
         due, path = xp.concat([frame, frame + xp.integers(SLOT_SECONDS[xp] / dt + 0.5)], 1), self._poses(body)
-        poses = translated(path[due.clip(0, len(path) - 1)] @ memory["turn"][:, None, None], memory["origin_w"])
+        poses = translated(
+            path[due.clip(0, len(path) - 1)] @ memory["turn"][:, None, None], memory["origin_w"]
+        )
         pull = leash_pull(to_complex(poses[:, 0, 0, 0]), to_complex(body.position_w()))
         pull = xp.stack([pull.real, pull.imag, 0 * pull.real], -1)
         memory.update(frame=memory["frame"] + 1, origin_w=memory["origin_w"] + pull)
@@ -136,7 +135,7 @@ class Styled(Skill):
         )
 
     def start(self, body: BodyState) -> Memory:
-        _check_body(self._clip, body)
+        check_robot(self._clip.name, self._clip.robot_name, body.robot)
         return {"began": body.time, "facing": body.heading}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:

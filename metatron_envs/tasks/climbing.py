@@ -91,7 +91,9 @@ class Climbing(Task):
         first = (steps == round(ON_TOP_SECONDS / dt)) & xp.isnan(memory["topped_at"])
         memory.update(
             progress=xp.maximum(progress, memory["progress"]),
-            left_at=xp.where(progress > memory["edge"], xp.minimum(now, memory["left_at"]), memory["left_at"]),
+            left_at=xp.where(
+                progress > memory["edge"], xp.minimum(now, memory["left_at"]), memory["left_at"]
+            ),
             top_steps=steps,
             topped_at=xp.where(first, xp.floats(now - steps) * dt, memory["topped_at"]),
         )

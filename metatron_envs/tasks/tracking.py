@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from metatron_envs.arrays import Array, Constant, Memory, Namespace
-from metatron_envs.checks import check_flag, check_number
+from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
 from metatron_envs.motions.falls import FallenStarts, match_to_get_ups, settled_poses
@@ -29,6 +29,13 @@ _DRAG_THAT_HALVES = 0.35
 _UPRIGHT_PELVIS = 0.65
 _FALLS_SEED, _FALLS = 2**40, 1536
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
+
+
+def leashed(offset_w: Array, reference_w: Array, body_w: Array) -> Array:
+    """The reference's offset, moved as far as it takes to keep the reference near the body."""
+    moved = offset_w + 0
+    moved[:, :2] += from_complex(leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w)))
+    return moved
 
 
 @dataclasses.dataclass
@@ -55,6 +62,8 @@ class Tracking(Task):
     """The strongest of the lasting random forces on the hands, in newtons."""
     lead: float = 0.0
     """Newtons with which one hand is pulled the way the reference goes, for each m/s."""
+    shard: tuple[int, int] = (0, 1)
+    """(i, n): use only every nth clip, from the ith on, if there are that many."""
 
     def __post_init__(self) -> None:
         check_number("shortest", self.shortest, 0.02)
@@ -62,12 +71,13 @@ class Tracking(Task):
         for force in ("push", "tug", "lead"):
             check_number(force, getattr(self, force), 0)
         check_number("fallen", self.fallen, 0, 1)
+        check_integer("shard[0]", self.shard[0], 0, self.shard[1] - 1)
         for flag in ("mirror", "leash", "start_noise"):
             check_flag(flag, getattr(self, flag))
 
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         super().setup(robot, count, xp)
-        self.library = MotionLibrary.open(self.motions, robot, self.mirror)
+        self.library = MotionLibrary.open(self.motions, robot, self.mirror, self.shard)
         self.tables = self.library.tables.on(xp)
         self._errors = TrackingErrors(robot, self.body_limit, xp)
         self._nominal, self._lead = xp.floats(robot.default_joint_pos), xp.floats(robot.per_joint("lead"))
@@ -83,9 +93,7 @@ class Tracking(Task):
 
     def weight_starts(self, weights: np.ndarray) -> None:
         """Make each frame of the library a start in proportion to its weight."""
-        tables = self.library.tables
-        left = tables.last_frame - np.arange(self.library.frame_count)
-        allowed = left >= round(self.shortest / self.robot.control_dt)
+        allowed = self.library.frames_left() >= round(self.shortest / self.robot.control_dt)
         if not allowed.any():
             raise ValueError(
                 f"motions has no clip of at least {self.shortest:g} s; lower shortest= to use them"
@@ -160,7 +168,7 @@ class Tracking(Task):
         frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
         qpos = tables.qpos[frame]
         if self.leash:
-            offset_w = self._leashed(offset_w, qpos, world.qpos)
+            offset_w = leashed(offset_w, qpos, world.qpos)
             if self.box_pool:  # A reference among boxes must stay with them.
                 offset_w = offset_w * (memory["boxes"][:, :1, 3] == 0)
             memory["offset_w"] = offset_w
@@ -169,7 +177,9 @@ class Tracking(Task):
         )
         if self.robot.is_character:
             limbs_w = tables.poses_w[frame, 2:, 0] + offset_w[:, None]
-            rewards = with_precision(rewards, world.poses_w[:, 2:, 0] - limbs_w, tables.key_velocity_h[frame, 1:])
+            rewards = with_precision(
+                rewards, world.poses_w[:, 2:, 0] - limbs_w, tables.key_velocity_h[frame, 1:]
+            )
         excused = memory["since_push"] < PUSH_GRACE
         failed = xp.where(excused, toppled, strayed)
         if self.push:  # Otherwise a hand or a knee on the floor would count as a way to stay up.
@@ -183,13 +193,6 @@ class Tracking(Task):
         relative, absolute = norm(gap - gap[:, :1]).sum(-1), norm(gap - offset_w[:, None]).sum(-1)
         memory["totals"] = memory["totals"] + xp.stack([relative, absolute, xp.ones_like(relative)], -1)
         return Score(rewards, terminated=failed, success=~failed, truncated=frame == memory["last_frame"])
-
-    def _leashed(self, offset_w: Array, reference_w: Array, body_w: Array) -> Array:
-        moved = offset_w + 0
-        moved[:, :2] += from_complex(
-            leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w))
-        )
-        return moved
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         totals = memory["totals"]
@@ -208,7 +211,7 @@ class Tracking(Task):
         frames = xp.minimum(memory["frame"][:, None] + self._now_and_ahead, memory["last_frame"][:, None])
         following, poses = frames[:, 1], tables.poses_w[frames]
         # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
-        offset_w = self._leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
+        offset_w = leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
         gap = poses[:, 1:] - translated(body.poses_w, -offset_w)[:, None]
         qvel = tables.qvel[following]
         return {

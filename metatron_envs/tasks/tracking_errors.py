@@ -16,7 +16,7 @@ _PRECISION_WEIGHT, _PRECISION_SIGMA, _SLOW_LIMB = 0.1, 0.08, 0.5
 
 
 def with_precision(rewards: dict[str, Array], miss_w: Array, velocity: Array) -> dict[str, Array]:
-    """Adds the paper's speed-gated term: a hand or a foot must be in its place while the reference's is slow."""
+    """Adds the paper's speed-gated term: a limb must be in its place while the reference's is slow."""
     xp = namespace_of(miss_w)
     gate = xp.exp(-((norm(velocity) / _SLOW_LIMB) ** 2))
     lost = (gate * (1 - xp.exp(-((norm(miss_w) / _PRECISION_SIGMA) ** 2)))).mean(1)

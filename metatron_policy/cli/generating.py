@@ -1,4 +1,4 @@
-"""`metatron motions synthesize`, `recoveries` and `clean`."""
+"""`metatron motions synthesize`, `recoveries`, `clean` and `pack`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Synthesize:
     out: Path
     kind: str = "walk"
     """walk, natural-walk, march, stroll, sneak, gesture, poses, reach, pick-up, sit, get-up, brisk-get-up,
-    crawl or roll."""
+    crawl, roll or stoop; and for SOMA, climb, drop, steps, cartwheel, backflip or slide."""
     robot: str = "g1"
     clips: int = 8
     seed: int = 0
@@ -84,3 +84,25 @@ class Clean:
         print(f"Replaced {len(clips) - len(unchanged)} of {len(clips)} clips in {self.out}.")
         if unchanged:
             print(f"Not followed to the end, and copied unchanged: {', '.join(sorted(unchanged))}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Pack:
+    """Pack clips and their mirrors into one folder that opens at once, however large."""
+
+    motions: tyro.conf.Positional[tuple[Path, ...]]
+    """Folders or files of clips."""
+    out: Path
+    """A new folder."""
+    robot: str = "g1"
+
+    def run(self) -> None:
+        from metatron_envs.motions.library import clip_files
+        from metatron_envs.motions.packs import write_pack
+        from metatron_envs.robots import get_robot
+
+        files, robot = [file for path in self.motions for file in clip_files(path)], get_robot(self.robot)
+        if not files:
+            raise ValueError("Nothing to pack: name at least one folder or file of clips")
+        minutes = write_pack(files, robot, self.out) * robot.control_dt / 120
+        print(f"Packed {len(files)} clips ({minutes:.1f} min) and their mirrors in {self.out}.")

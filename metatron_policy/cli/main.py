@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import tyro
 
 from metatron_policy.cli import (
+    benchmarking,
     catalogue,
     demo,
     generating,
@@ -23,9 +24,12 @@ from metatron_policy.cli import (
 from metatron_policy.cli.writing import complain
 
 _EXTRAS = {
-    **dict.fromkeys(("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock"), "train"),
+    **dict.fromkeys(
+        ("torch", "safetensors", "onnx", "onnxscript", "tensorboard", "filelock", "google"), "train"
+    ),
     **dict.fromkeys(("tensorrt", "cuda"), "tensorrt"),
     **dict.fromkeys(("viser", "mjviser", "optuna"), "workbench"),
+    **dict.fromkeys(("mujoco_warp", "warp"), "warp"),
     "pygame": "pad",
     "xrobotoolkit_sdk": "headset",
 }
@@ -33,6 +37,7 @@ _COMMANDS: dict[str, Any] = {
     "demo": demo.Demo,
     "list": catalogue.List,
     "eval": scoring.Eval,
+    "benchmark": benchmarking.Benchmark,
     "motions": {
         "import": importing.Import,
         "fetch": recipes.Fetch,
@@ -40,10 +45,16 @@ _COMMANDS: dict[str, Any] = {
         "synthesize": generating.Synthesize,
         "recoveries": generating.Recoveries,
         "clean": generating.Clean,
+        "pack": generating.Pack,
         "info": inspecting.Info,
         "view": inspecting.View,
     },
-    "train": {"tracker": training.TrainTracker, "student": training.TrainStudent, "all": training.TrainAll},
+    "train": {
+        "tracker": training.TrainTracker,
+        "student": training.TrainStudent,
+        "all": training.TrainAll,
+        "baselines": training.TrainBaselines,
+    },
     "export": training.Export,
     "view": viewing.View,
     "skill": {"new": skills.New, "score": skills.Score, "tune": skills.Tune, "fit": skills.Fit},
@@ -82,7 +93,9 @@ def run_commands(
     except ModuleNotFoundError as error:
         if (name := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        message = f'this command needs {name}; in the checkout, run: pip install ".[{_EXTRAS[name]}]"'
+        from metatron_envs.extras import install_advice
+
+        message = install_advice(name, _EXTRAS[name])
     except expected as error:
         message = str(error)
     except KeyboardInterrupt:

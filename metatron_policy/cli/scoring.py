@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import json as json_text
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +53,8 @@ class Eval:
 
     env: tyro.conf.Positional[str]
     """Such as Metatron/G1-PushTest-v0, or my_module:MyTask-v0 for a task of your own."""
-    policy: str = "g1"
-    """A shipped name, an ONNX file or a run's folder."""
+    policy: str | None = None
+    """A shipped name, an ONNX file, a run's folder, an SB3 zip or module:callable. Else g1 or soma."""
     episodes: int = 200
     seed: int | None = None
     """Of the first episode. By default, the first of the seeds reserved for scoring."""
@@ -71,39 +69,24 @@ class Eval:
         import gymnasium as gym
 
         from metatron_envs import EVALUATION_SEEDS
-        from metatron_envs.checks import check_choice
-        from metatron_envs.files import atomic_path
-        from metatron_envs.registration import TASKS
-        from metatron_policy import evaluate, load
+        from metatron_envs.files import write_json
+        from metatron_policy import evaluate
+        from metatron_policy.resolving import find_env, find_policy
         from metatron_policy.video import check_video_path, play, write_video
 
-        module, _, env_id = self.env.rpartition(":")
-        if module:
-            import_from_here(module)
-        env_id = env_id if env_id in gym.registry or "/" in env_id else f"Metatron/{env_id}"
-        check_choice("environment", env_id, TASKS)
+        env_id = find_env(self.env)
         options = parse_settings([setting for group in self.set for setting in group])
         if self.video:
             check_video_path(self.video)
-        policy, seed = load(self.policy), EVALUATION_SEEDS.start if self.seed is None else self.seed
+        name = self.policy or gym.spec(env_id).kwargs["robot"]
+        policy, seed = find_policy(name), EVALUATION_SEEDS.start if self.seed is None else self.seed
 
         result = evaluate(env_id, policy, self.episodes, seed, **options)
-        print(f"{env_id}, policy {self.policy}: success {rate(result)}")
+        print(f"{env_id}, policy {name}: success {rate(result)}")
         print_table(("Metric", "Mean"), figures(result))
-        for name, groups in result["groups"].items():
-            print_table((name, "Success"), [(label, rate(group)) for label, group in groups.items()])
+        for split, groups in result["groups"].items():
+            print_table((split, "Success"), [(label, rate(group)) for label, group in groups.items()])
         if self.json:
-            with atomic_path(self.json) as partial:
-                partial.write_text(json_text.dumps(result, indent=2, allow_nan=False) + "\n")
+            write_json(self.json, result, indent=2)
         if self.video:
             write_video(self.video, play(env_id, policy, seed, **{**options, "render_mode": "rgb_array"}))
-
-
-def import_from_here(module: str) -> Any:
-    import importlib
-
-    sys.path.insert(0, ".")
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise ValueError(f"Cannot import {module!r}: {error}") from error

@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in text)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*columns, box=box.SIMPLE_HEAD)
+    table = Table(*map(_printable, columns), box=box.SIMPLE_HEAD, title=title and _printable(title))
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*("".join(char if char.isprintable() else "?" for char in cell) for cell in row))
+        table.add_row(*map(_printable, row))
     Console(markup=False, emoji=False, highlight=False).print(table)
 
 

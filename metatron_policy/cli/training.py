@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import tyro
 
 from metatron_policy.cli.recipes import Build
-from metatron_policy.configs import StudentTraining, TrackerTraining
+from metatron_policy.configs import COMPARISON, METHODS, StudentTraining, TrackerTraining
 
 if TYPE_CHECKING:
     from metatron_policy.training.run import Ledger
@@ -18,14 +19,16 @@ if TYPE_CHECKING:
 def _train(config: TrackerTraining | StudentTraining) -> None:
     from metatron_policy.training.run import train
 
-    _report(train(config), config.out)
+    ledger = train(config)
+    if os.environ.get("RANK", "0") == "0":
+        _report(ledger, config.out)
 
 
 def _report(ledger: Ledger, out: Path) -> None:
     from metatron_policy.runtime import BEST_POLICY
 
     results = ", ".join(f"{name} {value:.3g}" for name, value in ledger.best.items())
-    print(f"Trained for {ledger.seconds / 60:.1f} min; raise --minutes to go on.")
+    print(f"Trained for {ledger.seconds / 60:.1f} min; raise the budget to go on.")
     print(f"Best policy: {out / BEST_POLICY} ({results})")
 
 
@@ -79,18 +82,73 @@ class TrainAll:
 
 
 @dataclasses.dataclass(frozen=True)
+class TrainBaselines:
+    """Train the paper's recipe, MaskedMimic+, HOVER+ and the ablations, all at one budget."""
+
+    out: Path = Path("runs/baselines")
+    """If it holds runs, they are resumed."""
+    methods: tuple[str, ...] = tuple(METHODS)
+    seeds: tuple[int, ...] = (0, 1, 2)
+    samples: int = COMPARISON["samples"]
+    data: Path = Path("data/g1")
+    """Motions that are missing here are made first."""
+    recipe: str = "g1"
+    """Of the motions: a robot's name, or a TOML file."""
+    workers: int | None = None
+    eval_episodes: int = 64
+
+    def run(self) -> int:
+        from metatron_policy.training.pipeline import train_methods
+
+        if code := Build(self.data, None, self.recipe, recoveries=False).run():
+            return code
+        common = {"samples": self.samples, "eval_episodes": self.eval_episodes}
+        train_methods(self.out, self.data, self.methods, self.seeds, self.workers, **common)
+        print(f"Compare them with: metatron benchmark --runs {self.out}")
+        return 0
+
+
+@dataclasses.dataclass(frozen=True)
 class Export:
-    """Write trained weights as an ONNX policy."""
+    """Write a policy as ONNX, stamped with the joints and gains that the robot's pre-flight checks."""
 
     weights: tyro.conf.Positional[str]
-    """A run's folder, a safetensors file or a shipped name."""
+    """A run's folder, a safetensors file or a shipped name; or your own ONNX file or SB3 zip."""
     out: Path
+    robot: str = "g1"
+    """For your own ONNX file, and so are the next two."""
+    keys: tuple[str, ...] | None = None
+    """The observation keys that its one input holds, in order. By default, all the deployable ones."""
+    action_mode: Literal["full", "local"] | None = None
+    """The one it was trained with."""
 
     def run(self) -> None:
-        from metatron_policy.checkpoints import load_network
-        from metatron_policy.export import export_onnx
+        import onnx
+        from google.protobuf.message import DecodeError
 
-        if self.out.suffix != ".onnx":
-            raise ValueError(f"--out must end in .onnx; got {self.out}")
-        export_onnx(load_network(self.weights), self.out)
+        from metatron_envs.robots import get_robot
+        from metatron_policy.stamping import stamp
+
+        source = Path(self.weights)
+        if self.out.suffix != ".onnx" or self.out.resolve() == source.resolve():
+            raise ValueError(f"--out must end in .onnx, and be another file than the source; got {self.out}")
+        if source.suffix == ".zip":
+            from metatron_policy.sb3_zip import Sb3Policy
+
+            Sb3Policy(source).export(self.out)
+        elif source.suffix == ".onnx":
+            if self.action_mode is None:
+                raise ValueError(
+                    f"{source} does not say what its actions mean; pass --action-mode full or local"
+                )
+            try:
+                model = onnx.load(source)
+            except DecodeError as error:
+                raise ValueError(f"{source} is not a readable ONNX file: {error}") from error
+            stamp(model, self.out, get_robot(self.robot), self.keys, self.action_mode)
+        else:
+            from metatron_policy.checkpoints import load_network
+            from metatron_policy.export import export_onnx
+
+            export_onnx(load_network(self.weights), self.out)
         print(f"Wrote {self.out}")

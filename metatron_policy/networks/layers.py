@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from metatron_envs.actions import action_span
 from metatron_envs.robots import Robot
+from metatron_policy import ranks
 
 Observation = dict[str, Tensor]
 
@@ -61,6 +62,7 @@ class Normalizer(nn.Module):
     def update(self, rows: Tensor) -> None:
         if self.count >= self._SAMPLES:
             return
+        rows = ranks.gathered(rows)
         self.count += len(rows)
         share, shift = len(rows) / self.count, rows.mean(0) - self.mean
         self.variance.lerp_(rows.var(0, correction=0) + (1 - share) * shift**2, share)
@@ -79,6 +81,8 @@ class PolicyNetwork(nn.Module, abc.ABC):
     def __init__(self, robot: Robot, inputs: dict[str, int], shape: Any) -> None:
         super().__init__()
         self.robot, self.inputs, self.shape = robot, inputs, shape
+        self.record: dict[str, Any] = {}
+        """How it was trained: samples, minutes and validation results."""
         ratio = robot.per_joint("action_scale") / action_span(robot, "full")
         self.register_buffer("scales_to_action", torch.tensor(ratio, dtype=torch.float32), persistent=False)
 

@@ -41,7 +41,7 @@ class Gaussian(NamedTuple):
 class Context(NamedTuple):
     state: Tensor
     condition: Tensor
-    prior: Gaussian
+    prior: Gaussian | None
 
 
 class Student(PolicyNetwork):
@@ -51,11 +51,12 @@ class Student(PolicyNetwork):
         keys = (*STUDENT_KEYS, *(*LINK_KEYS, *TERRAIN_KEYS) * robot.is_character)
         super().__init__(robot, {key: sizes[key] for key in keys}, shape)
         latent = sizes["latent_noise"]
-        self.tokenizer = Tokenizer(self.inputs)
+        self.tokenizer = Tokenizer(self.inputs, shape.streams == "world")
         self.trunk = TRUNKS[shape.trunk](self.tokenizer.shapes, shape)
         self.condition = nn.Linear(shape.width, shape.condition)
-        self.prior = Head(shape.width, 2 * latent, gain=0.5)
-        self.fusion = hidden_layers(shape.condition + latent, shape.condition)
+        self.prior = None if shape.latent == "none" else Head(shape.width, 2 * latent, gain=0.5)
+        fused = {"sphere": shape.condition + latent, "gaussian": latent, "none": shape.condition}
+        self.fusion = hidden_layers(fused[shape.latent], shape.condition)
         self.decoder = mlp(
             shape.condition + self.tokenizer.shapes["state"][1], shape.decoder, robot.joint_count
         )
@@ -63,11 +64,12 @@ class Student(PolicyNetwork):
     def encode(self, observation: Observation) -> Context:
         groups = self.tokenizer(observation)
         summary = self.trunk(groups)
-        return Context(
-            groups["state"].tokens[:, 0], self.condition(summary), Gaussian.from_head(self.prior(summary))
-        )
+        prior = None if self.prior is None else Gaussian.from_head(self.prior(summary))
+        return Context(groups["state"].tokens[:, 0], self.condition(summary), prior)
 
-    def fuse(self, context: Context, latent: Tensor) -> Tensor:
+    def fuse(self, context: Context, latent: Tensor | None) -> Tensor:
+        if latent is None or self.shape.latent == "gaussian":
+            return self.fusion(context.condition if latent is None else latent)
         on_sphere = latent * ((latent * latent).sum(-1, keepdim=True) + 1e-8).rsqrt()
         # Scaled so that each of its numbers counts for as much as one of the condition's.
         return self.fusion(torch.cat([context.condition.float(), on_sphere * latent.shape[-1] ** 0.5], -1))
@@ -77,7 +79,8 @@ class Student(PolicyNetwork):
 
     def offsets(self, observation: Observation) -> Tensor:
         context = self.encode(observation)
-        return self.decode(context, self.fuse(context, context.prior.sample(observation["latent_noise"])))
+        latent = context.prior and context.prior.sample(observation["latent_noise"])
+        return self.decode(context, self.fuse(context, latent))
 
 
 class Guide(nn.Module):
@@ -89,7 +92,7 @@ class Guide(nn.Module):
         self.correction = mlp(reference + shape.condition, shape.posterior, 2 * sizes["latent_noise"])
         self.dynamics = mlp(shape.condition, (shape.condition,), shape.condition)
 
-    def posterior(self, context: Context, reference: Tensor) -> Gaussian:
+    def posterior(self, context: Context, prior: Gaussian, reference: Tensor) -> Gaussian:
         """Its mean is a correction to the prior's."""
         rows = torch.cat([self.normalizer(reference), context.condition.float()], -1)
-        return Gaussian.from_head(self.correction(rows), context.prior.mean)
+        return Gaussian.from_head(self.correction(rows), prior.mean)

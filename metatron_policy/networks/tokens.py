@@ -10,12 +10,15 @@ from torch import Tensor, nn
 from metatron_envs.arrays import NUMPY
 from metatron_envs.prompts.streams import BOXES, FEATURES_SHOWN, SLOTS, STYLE_FRAMES
 from metatron_envs.robots import KEY_BODIES
+from metatron_envs.sensing.character import LINK_KEYS, TERRAIN_KEYS
 from metatron_envs.sensing.proprioception import HISTORY_KEYS
 from metatron_policy.networks.layers import Normalizer, Observation, hidden_layers
 
 STATE_KEYS = (*HISTORY_KEYS, "body_poses_h")
 _STYLE_WIDTH = 64
 _BOX_WIDTH = 16
+_SUMMARY_WIDTH, _PAST_WIDTH = 96, 24
+_CHARACTER_GROUPS = {"links": LINK_KEYS, "terrain": TERRAIN_KEYS}
 _POSE_NUMBERS = 45
 _FASTEST, _LATEST, _HIGHEST_STEP = 2.0, 10.0, 1.0
 
@@ -37,11 +40,24 @@ def _within(vectors: Tensor, length: Tensor | float) -> Tensor:
     return vectors * (length * ((vectors * vectors).sum(-1, keepdim=True) + 1e-8).rsqrt()).clamp(max=1)
 
 
+def _joined(observation: Observation, keys: tuple[str, ...]) -> Tensor:
+    return torch.cat([observation[key] for key in keys], -1)
+
+
+class _Summary(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.normalizer, self.layers = Normalizer(size), hidden_layers(size, _SUMMARY_WIDTH)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.layers(self.normalizer(rows))
+
+
 class Tokenizer(nn.Module):
     features_shown: Tensor
     is_foot: Tensor
 
-    def __init__(self, sizes: dict[str, int]) -> None:
+    def __init__(self, sizes: dict[str, int], world_only: bool = False) -> None:
         super().__init__()
         state_size = sum(sizes[key] for key in STATE_KEYS)
         self._lags = sizes["history_age"]
@@ -68,30 +84,44 @@ class Tokenizer(nn.Module):
             "boxes": (BOXES, _BOX_WIDTH),
         }
         """Tokens and their size, for each group."""
-
-    def _state(self, observation: Observation) -> Tensor:
-        return torch.cat([observation[key] for key in STATE_KEYS], -1)
+        self._blind_to = ("canonical_mask", "velocity_mask", "style_mask") * world_only
+        self.summaries = nn.ModuleDict()
+        if "height_map" in sizes:  # A character's readings are so many that each kind is condensed first.
+            for name, keys in _CHARACTER_GROUPS.items():
+                self.summaries[name] = _Summary(sum(sizes[key] for key in keys))
+                self.shapes[name] = (1, _SUMMARY_WIDTH)
+            self.past_encoder = nn.Linear(sizes["history"] // self._lags, _PAST_WIDTH)
+            self.shapes["history"] = (self._lags, _PAST_WIDTH + 1)
 
     def update(self, observation: Observation) -> None:
-        self.state_normalizer.update(self._state(observation))
+        self.state_normalizer.update(_joined(observation, STATE_KEYS))
         self.history_normalizer.update(observation["history"])
+        for name, summary in self.summaries.items():
+            summary.get_submodule("normalizer").update(_joined(observation, _CHARACTER_GROUPS[name]))  # type: ignore[operator]
 
     def forward(self, observation: Observation) -> dict[str, Group]:
-        state = self.state_normalizer(self._state(observation))[:, None]
+        observation = {**observation, **{key: 0 * observation[key] for key in self._blind_to}}
+        state = self.state_normalizer(_joined(observation, STATE_KEYS))[:, None]
         past = self.history_normalizer(observation["history"]).unflatten(1, (self._lags, -1))
+        past = self.past_encoder(past).float() if self.summaries else past
         age = observation["history_age"][..., None]
         velocity_shown = observation["velocity_mask"][:, None]
         velocity = 2 * _within(observation["velocity_target"][:, None], _FASTEST) * velocity_shown
         box_shown = observation["box_mask"][..., None]
         corners = observation["box_corners"].unflatten(1, (BOXES, -1)).clamp(-4, 4) * box_shown
+        always = torch.ones_like(velocity_shown)
         return {
-            "state": Group(state, torch.ones_like(velocity_shown)),
+            "state": Group(state, always),
             "history": Group(torch.cat([past, 10 * age], -1), torch.ones_like(age)),
             "world": self._targets(observation, "world"),
             "canonical": self._targets(observation, "canonical"),
             "velocity": Group(torch.cat([velocity, velocity_shown], -1), velocity_shown),
             "style": self._style(observation),
             "boxes": Group(self.box_encoder(torch.cat([corners, box_shown], -1)), box_shown),
+            **{
+                name: Group(summary(_joined(observation, _CHARACTER_GROUPS[name]))[:, None], always)
+                for name, summary in self.summaries.items()
+            },
         }
 
     def _targets(self, observation: Observation, stream: str) -> Group:

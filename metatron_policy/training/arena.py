@@ -8,14 +8,17 @@ import gymnasium as gym
 import numpy as np
 
 from metatron_envs import EVALUATION_SEEDS, Randomization
+from metatron_envs.robots import get_robot
 from metatron_envs.tasks.disturbances import PUSH_SECTORS
 from metatron_envs.tasks.tracking import PUSH_GRACE, Tracking
 from metatron_envs.vector_env import MetatronVectorEnv
+from metatron_policy import ranks
 from metatron_policy.configs import RunSettings
 
 _BIN_FRAMES = 50
 _REWEIGHT_STEPS = 200
 _LEAST_PUSH = 60.0
+_WATCHED = ("frame", "since_push", "push_sector")
 
 
 def fresh_seed(rng: np.random.Generator) -> int:
@@ -50,18 +53,25 @@ class Arena:
     def __init__(
         self, task: str, settings: RunSettings, count: int, pushing: Pushing, seed: int, **options: Any
     ) -> None:
+        varies = settings.randomize and not get_robot(settings.robot).is_character
+        device = (
+            "cpu" if not settings.simulate_on_device else "warp-cpu" if settings.device == "cpu" else "cuda"
+        )
         envs = gym.make_vec(
             f"Metatron/{settings.robot.upper()}-{task}-v0",
             count,
             physics=settings.physics,
             threads=settings.threads,
-            randomize=Randomization(share=settings.randomize) if settings.randomize else False,
+            randomize=Randomization(share=settings.randomize) if varies else False,
+            device=device,
             privileged=True,
             leash=True,
             start_noise=True,
             shortest=0.5,
             body_limit=0.25,
             push=pushing.strongest,
+            # Every rank needs the get-ups, if it is to start from falls.
+            shard=(0, 1) if options.get("fallen") else (ranks.rank(), ranks.count()),
             **{"mirror": True, **options},
         )
         self._envs = cast(MetatronVectorEnv, envs)
@@ -76,9 +86,10 @@ class Arena:
         self._totals = np.zeros(4)
 
     def step(self, action: np.ndarray) -> Outcome:
-        self.observation, reward, terminated, truncated, self.info = self._envs.step(action)
+        self.observation, *results, self.info = self._envs.step(action)
+        reward, terminated, truncated = map(self.task.xp.numpy, results)
         valid, self._ended = ~self._ended, terminated | truncated
-        memory = self._envs.simulation.memory
+        memory = {key: self.task.xp.numpy(self._envs.simulation.memory[key]) for key in _WATCHED}
         self._adapt_starts(memory["frame"] // _BIN_FRAMES, terminated)
         if self._pushing.strongest:
             self._adapt_pushes(memory["since_push"], memory["push_sector"], terminated)

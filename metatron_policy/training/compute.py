@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from metatron_policy import ranks
 from metatron_policy.evaluation import Actor
 from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.training.soap import Soap
@@ -23,10 +24,14 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
 class Compute:
     def __init__(self, device: str | None, threads: int | None) -> None:
         try:
-            self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+            self.device = torch.device(
+                device or (f"cuda:{ranks.local_rank()}" if torch.cuda.is_available() else "cpu")
+            )
             torch.zeros(1, device=self.device)
         except (RuntimeError, AssertionError) as error:
             raise ValueError(f"device {device!r} cannot be used: {error}") from error
+        if self.device.type == "cuda" and self.device.index is not None:
+            torch.cuda.set_device(self.device)
         self.bfloat16 = _has_fast_bfloat16(self.device)
         if threads:
             torch.set_num_threads(threads)
@@ -75,6 +80,7 @@ def descend(optimizer: torch.optim.Optimizer, loss: Tensor, clip: float | None =
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     optimizer.zero_grad()
     loss.backward(inputs=weights)
+    ranks.average([weight.grad for weight in weights if weight.grad is not None])
     if clip is not None:
         nn.utils.clip_grad_norm_(weights, clip, foreach=True)
     optimizer.step()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
+from typing import cast
 
 import numpy as np
 import torch
@@ -23,6 +25,8 @@ _PAIR_SHARE = 8
 """One sample in this many comes with its successor, for the temporal losses."""
 _RATE_RAMP_UPDATES = 200
 _FULL_SCALE, _SURVIVED = 0.35, 0.55
+_DISTINCT = 0.1
+"""Action scales, RMS, by which the actions of two latents should differ."""
 
 
 class DistillationLearner(Learner):
@@ -30,7 +34,13 @@ class DistillationLearner(Learner):
 
     def __init__(self, config: StudentTraining, compute: Compute, seed: int) -> None:
         self._config, self._compute = config, compute
-        experts = read_experts(config.experts)
+        experts = [
+            dataclasses.replace(expert, sampler=dataclasses.replace(expert.sampler, modes=config.mode_masks))
+            for expert in read_experts(config.experts, config.robot)
+            if config.recovery_data or not expert.options.get("fallen")
+        ]
+        if not experts:
+            raise ValueError("Without recovery data, no expert is left")
         weights = np.array([expert.weight for expert in experts])
         counts = np.maximum(1, np.round(config.envs * weights / weights.sum())).astype(int)
         self._bounds = np.cumsum(counts)
@@ -76,15 +86,17 @@ class DistillationLearner(Learner):
         self.parts.update({f"arena_{index}": arena for index, arena in enumerate(self._arenas)})
 
     def _think(
-        self, observation: Observation, reference: Tensor, deployed: Tensor
-    ) -> tuple[Context, Gaussian, Tensor]:
+        self, student: Student, observation: Observation, reference: Tensor, deployed: Tensor
+    ) -> tuple[Context, Gaussian | None, Tensor]:
         """The fused features: from the prior's mean where `deployed`, and else from a posterior sample."""
-        context = self._student.encode(observation)
-        posterior = self._guide.posterior(context, reference)
+        context = student.encode(observation)
+        if context.prior is None:
+            return context, None, student.fuse(context, None)
+        posterior = self._guide.posterior(context, context.prior, reference)
         latent = torch.where(
             deployed[:, None], context.prior.mean, posterior.sample(observation["latent_noise"])
         )
-        return context, posterior, self._student.fuse(context, latent)
+        return context, posterior, student.fuse(context, latent)
 
     def advance(self, progress: float) -> int:
         config = self._config
@@ -102,13 +114,9 @@ class DistillationLearner(Learner):
     @torch.no_grad()
     def _gather(self) -> None:
         config, student, arenas, tensor = self._config, self._student, self._arenas, self._compute.tensor
-        observation = {
-            key: tensor(np.concatenate([a.observation[key] for a in arenas])) for key in arenas[0].sizes
-        }
-        label = (
-            tensor(np.concatenate([arena.info["teacher_action"] for arena in arenas]))
-            / student.scales_to_action
-        )
+        concat = arenas[0].task.xp.concat
+        observation = {key: tensor(concat([a.observation[key] for a in arenas])) for key in arenas[0].sizes}
+        label = tensor(concat([arena.info["teacher_action"] for arena in arenas])) / student.scales_to_action
         reference = self._reference(observation, "true_")
         student.tokenizer.update(observation)
         self._guide.normalizer.update(reference)
@@ -121,7 +129,7 @@ class DistillationLearner(Learner):
             self._driver_draws < tensor([config.teacher_share, config.deployed_share])
         ).unbind(1)
         with self._compute.autocast():
-            context, _, fused = self._think(observation, reference, deployed)
+            context, _, fused = self._think(student, observation, reference, deployed)
             offsets = torch.where(by_teacher[:, None], label, student.decode(context, fused))
         actions = np.split(student.to_action(offsets).cpu().numpy(), self._bounds[:-1])
         outcomes = [arena.step(action) for arena, action in zip(arenas, actions, strict=True)]
@@ -148,22 +156,36 @@ class DistillationLearner(Learner):
 
         with self._compute.autocast():
             observation = student.unpack(replay.get("observation", index))
-            context, posterior, fused = self._think(observation, replay.get("reference", index), deployed)
+            context, posterior, fused = self._think(
+                student, observation, replay.get("reference", index), deployed
+            )
             offsets, predicted = student.decode(context, fused), self._guide.dynamics(fused[:pairs])
         weighted = offsets * self._joint_weights
         losses = {
             "imitation": (1.0, self._imitation(offsets - replay.get("label", index))),
-            "kl": (kl_weight, posterior.kl_from(context.prior).mean()),
-            "unit_mean": (weights.unit_mean, (context.prior.mean.norm(dim=-1) - 1).square().mean()),
             "action_smoothness": (weights.action_smoothness, temporal(weighted[:pairs], weighted[-pairs:])),
             "latent_smoothness": (weights.latent_smoothness, temporal(fused[:pairs], fused[-pairs:])),
             "dynamics": (weights.dynamics, temporal(predicted, context.condition[-pairs:].detach())),
         }
+        if posterior and context.prior:
+            losses["kl"] = (kl_weight, posterior.kl_from(context.prior).mean())
+            losses["unit_mean"] = (weights.unit_mean, (context.prior.mean.norm(dim=-1) - 1).square().mean())
+            if weights.diversity:
+                losses["diversity"] = (weights.diversity, self._sameness(context, context.prior, pairs))
         descend(
             self._optimizer, torch.stack([weight * loss for weight, loss in losses.values()]).sum(), clip=1.0
         )
         follow(self.policy, student, max(config.averaging, 0 if config.init else 10 / (10 + self._updates)))
         self._losses = {name: loss.detach() for name, (_, loss) in losses.items()}
+
+    def _sameness(self, context: Context, prior: Gaussian, rows: int) -> Tensor:
+        """By how much two draws from the prior fall short of giving different actions."""
+        twice = torch.arange(rows, device=prior.mean.device).repeat(2)
+        context = Context(context.state[twice], context.condition[twice], None)
+        latent = prior.mean[twice] + prior.log_std[twice].exp() * torch.randn_like(prior.mean[twice])
+        with self._compute.autocast():
+            first, second = self._student.decode(context, self._student.fuse(context, latent)).chunk(2)
+        return (_DISTINCT - ((first - second).square().mean(-1) + 1e-8).sqrt()).relu().mean()
 
     def _imitation(self, error: Tensor) -> Tensor:
         """Squared error in action scales, growing only linearly past one of them."""
@@ -177,8 +199,9 @@ class DistillationLearner(Learner):
 
     def validate(self, network: PolicyNetwork) -> dict[str, float]:
         config = self._config
+        tasks = config.tasks or ("Steering", *("PushTest",) * (config.robot == "g1"))
         results = {}
-        for task in config.tasks:
+        for task in tasks:
             result = evaluate(
                 f"Metatron/{config.robot.upper()}-{task}-v0",
                 self._compute.actor(network),
@@ -190,5 +213,31 @@ class DistillationLearner(Learner):
             results[task] = result["success_rate"]
             results["reward"] = results.get("reward", 0) + metrics["return"] / metrics[
                 "seconds"
-            ] * network.robot.control_dt / len(config.tasks)
-        return {"score": sum(results.values()), **results}
+            ] * network.robot.control_dt / len(tasks)
+        return {"score": sum(results.values()), **results, **self._reconstruction(network)}
+
+    def _reconstruction(self, network: PolicyNetwork) -> dict[str, float]:
+        """How well the posterior, which sees the whole reference, follows the built-in motions."""
+        config, student = self._config, cast(Student, network)
+        if student.prior is None:
+            return {}
+
+        @torch.no_grad()
+        def act(rows: dict[str, np.ndarray]) -> np.ndarray:
+            observation = self._compute.tensors(rows)
+            never = torch.zeros(len(rows["joint_pos"]), dtype=torch.bool, device=self._compute.device)
+            context, _, fused = self._think(student, observation, self._reference(observation), never)
+            return student.to_action(student.decode(context, fused)).cpu().numpy()
+
+        result = evaluate(
+            f"Metatron/{config.robot.upper()}-Distill-v0",
+            act,
+            config.eval_episodes,
+            validation_seed(config),
+            threads=config.threads,
+            leash=True,
+        )
+        return {
+            "posterior_success": result["success_rate"],
+            "posterior_mpjpe_mm": result["metrics"]["mpjpe_mm"],
+        }

@@ -16,7 +16,7 @@ from metatron_policy.runtime import load
 from metatron_policy.training.teachers import Rescued
 
 _OPTIONS = ("skill", "mirror", "fallen", "tug", "lead", "localization")
-_SHARES = tuple(field.name for field in dataclasses.fields(PromptSampler))
+_SHARES = tuple(field.name for field in dataclasses.fields(PromptSampler) if field.name != "modes")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,15 +37,17 @@ class Expert:
         return load(self.policy) if self.rescuer is None else Rescued(load(self.policy), load(self.rescuer))
 
 
-DEFAULT_EXPERT = Expert(
-    "g1-tracker", push=400.0, rescuer="g1-locomotion", sampler=PromptSampler(stepping=0.6, waypoints=0.1)
-)
+_WALKING = PromptSampler(stepping=0.6, waypoints=0.1)
+DEFAULT_EXPERTS = {
+    "g1": Expert("g1-tracker", push=400.0, rescuer="g1-locomotion", sampler=_WALKING),
+    "soma": Expert("soma-tracker", sampler=_WALKING),
+}
 
 
-def read_experts(path: Path | None) -> list[Expert]:
+def read_experts(path: Path | None, robot: str = "g1") -> list[Expert]:
     """Paths in the file are relative to the working directory, as on the command line."""
     if path is None:
-        return [DEFAULT_EXPERT]
+        return [DEFAULT_EXPERTS[robot]]
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("expert")
         if not tables or not isinstance(tables, list):

@@ -1,4 +1,4 @@
-"""The whole recipe: five trackers, and then the student."""
+"""Whole recipes: five trackers and then the student; and the students of the comparison."""
 
 from __future__ import annotations
 
@@ -8,13 +8,22 @@ import json
 import multiprocessing
 import os
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from metatron_envs.files import asset, atomic_path
-from metatron_policy.configs import FLAGSHIP, OffPolicySettings, StudentTraining, TrackerTraining
+from metatron_envs.checks import check_choice
+from metatron_envs.files import asset, write_text
+from metatron_policy.configs import (
+    COMPARISON,
+    FLAGSHIP,
+    METHODS,
+    OffPolicySettings,
+    StudentTraining,
+    TrackerTraining,
+)
 from metatron_policy.training.experts import expand
-from metatron_policy.training.run import Ledger, train
+from metatron_policy.training.run import Config, Ledger, train
 
 _DATA = "data/g1"
 _FORMS_KEPT_BY_THE_PAPER = ("policy", "motions", "weight", "fallen")
@@ -41,18 +50,25 @@ def _tracker(
     return TrackerTraining(out=out / name, **settings, **common)
 
 
-def _run_lane(lane: list[TrackerTraining]) -> None:
+def _run_lanes(lanes: Sequence[Sequence[Config]], workers: int | None) -> None:
+    with concurrent.futures.ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_run_lane, lanes))
+
+
+def _run_lane(lane: Sequence[Config]) -> None:
     for config in lane:
+        config.out.parent.mkdir(parents=True, exist_ok=True)
         with config.out.with_suffix(".log").open("a", buffering=1) as log, contextlib.redirect_stdout(log):
             train(config)
 
 
-def write_experts(path: Path, data: Path, plain: bool) -> None:
-    """The shipped list of teachers, pointed at the runs beside `path` and at `data`."""
+def write_experts(path: Path, data: Path, plain: bool, recipe: str = "g1-experts.toml") -> None:
+    """A shipped list of teachers, pointed at `data`, and at the runs beside `path` where those exist."""
     lines = []
-    for table in _recipe("g1-experts.toml")["expert"]:
+    for table in _recipe(recipe)["expert"]:
         table["motions"] = _present(table["motions"], data)
-        table.update({key: str(path.parent / table[key]) for key in ("policy", "rescuer") if key in table})
+        runs = {key: path.parent / table[key] for key in ("policy", "rescuer") if key in table}
+        table.update({key: str(run) for key, run in runs.items() if run.is_dir()})
         kept = [key for key in table if not plain or key in _FORMS_KEPT_BY_THE_PAPER]
         if table["motions"]:
             lines += [
@@ -60,8 +76,7 @@ def write_experts(path: Path, data: Path, plain: bool) -> None:
                 *(f"{key} = {json.dumps(table[key], ensure_ascii=False)}" for key in kept),
                 "",
             ]
-    with atomic_path(path) as partial:
-        partial.write_text("\n".join(lines), encoding="utf-8")
+    write_text(path, "\n".join(lines))
 
 
 def train_all(out: Path, data: Path, minutes: float, plain: bool, seed: int, **common: Any) -> Ledger:
@@ -75,10 +90,8 @@ def train_all(out: Path, data: Path, minutes: float, plain: bool, seed: int, **c
         for lane in lanes
     ]
     left = minutes - max(sum(config.minutes for config in lane) for lane in configs)
-    out.mkdir(parents=True, exist_ok=True)
     print(f"Training the trackers for {minutes - left:g} min. Their progress is in {out}/*.log")
-    with concurrent.futures.ProcessPoolExecutor(len(configs), multiprocessing.get_context("spawn")) as pool:
-        list(pool.map(_run_lane, configs))
+    _run_lanes(configs, len(configs))
     write_experts(out / "experts.toml", data, plain)
     settings: dict[str, Any] = {
         **FLAGSHIP,
@@ -88,3 +101,20 @@ def train_all(out: Path, data: Path, minutes: float, plain: bool, seed: int, **c
     return train(
         StudentTraining(out=out / "g1", experts=out / "experts.toml", minutes=left, seed=seed, **settings)
     )
+
+
+def train_methods(
+    out: Path, data: Path, methods: Sequence[str], seeds: Sequence[int], workers: int | None, **common: Any
+) -> None:
+    """Each method and seed in `out`/method/seed-N, on one core apiece."""
+    for method in methods:
+        check_choice("method", method, METHODS)
+    write_experts(out / "experts.toml", data, False, "g1-comparison.toml")
+    settings = {**COMPARISON, "experts": out / "experts.toml", "threads": 1, **common}
+    configs = [
+        StudentTraining(**{**settings, **METHODS[method]}, out=out / method / f"seed-{seed}", seed=seed)
+        for seed in seeds
+        for method in methods
+    ]
+    print(f"Training {len(configs)} students. Their progress is in {out}/*/*.log")
+    _run_lanes([[config] for config in configs], workers)

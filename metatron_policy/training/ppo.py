@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 
+from metatron_policy import ranks
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.networks.layers import mlp
 from metatron_policy.training.compute import Compute, descend, set_rate
@@ -85,8 +86,11 @@ class PpoLearner(TrackerLearner):
         advantage = samples["advantage"]
         samples["advantage"] = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
         for _ in range(settings.epochs):
-            for index in torch.randperm(len(advantage), device=advantage.device).chunk(settings.minibatches):
+            for index in torch.randperm(len(advantage), device=advantage.device).tensor_split(
+                settings.minibatches
+            ):
                 self._update({name: rows[index] for name, rows in samples.items()})
+        ranks.average([self.losses["kl"]])
         rate, kl = self._actor_optimizer.param_groups[0]["lr"], self.losses["kl"].item()
         rate *= 1 / 1.5 if kl > 1.5 * settings.target_kl else 1.2 if kl < settings.target_kl / 1.5 else 1
         set_rate(self._actor_optimizer, min(max(rate, _RATE_RANGE[0]), _RATE_RANGE[1]))

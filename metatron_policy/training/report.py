@@ -16,10 +16,10 @@ def _line(figures: dict[str, float]) -> str:
 
 
 class Report:
-    def __init__(self, budget: float, writer: SummaryWriter) -> None:
-        self._budget, self._writer = budget, writer
+    def __init__(self, writer: SummaryWriter) -> None:
+        self._writer = writer
         self._progress = Progress(BarColumn(20), TextColumn("{task.description}", markup=False))
-        self._bar = self._progress.add_task("starting", total=budget)
+        self._bar = self._progress.add_task("starting", total=1.0)
         self._printed_at = -_LINE_SECONDS
 
     def __enter__(self) -> Report:
@@ -29,22 +29,24 @@ class Report:
     def __exit__(self, *exception: object) -> None:
         self._progress.stop()
 
-    def _log(self, section: str, seconds: float, samples: int, figures: dict[str, float]) -> str:
+    def _log(
+        self, section: str, seconds: float, progress: float, samples: int, figures: dict[str, float]
+    ) -> str:
         for name, value in figures.items():
             self._writer.add_scalar(f"{section}/{name}", value, samples)
         self._writer.flush()
-        left = datetime.timedelta(seconds=round(max(0, self._budget - seconds)))
+        left = datetime.timedelta(seconds=round(seconds * max(0, 1 / progress - 1)))
         return f"{left} left  {samples / 1e6:.2f}M samples"
 
-    def training(self, seconds: float, samples: int, figures: dict[str, float]) -> None:
+    def training(self, seconds: float, progress: float, samples: int, figures: dict[str, float]) -> None:
         headlines = {name: value for name, value in figures.items() if name in _HEADLINES}
-        text = f"{self._log('train', seconds, samples, figures)}  {_line(headlines)}"
-        self._progress.update(self._bar, completed=seconds, description=text)
+        text = f"{self._log('train', seconds, progress, samples, figures)}  {_line(headlines)}"
+        self._progress.update(self._bar, completed=progress, description=text)
         if not self._progress.console.is_terminal and seconds - self._printed_at >= _LINE_SECONDS:
             self._progress.console.out(text, highlight=False)
             self._printed_at = seconds
 
-    def validation(self, seconds: float, samples: int, results: dict[str, float]) -> None:
+    def validation(self, seconds: float, progress: float, samples: int, results: dict[str, float]) -> None:
         self._progress.console.out(
-            f"{self._log('validation', seconds, samples, results)}  validation: {_line(results)}"
+            f"{self._log('validation', seconds, progress, samples, results)}  validation: {_line(results)}"
         )

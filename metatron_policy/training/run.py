@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import math
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
+from metatron_policy import ranks
 from metatron_policy.checkpoints import (
     BEST_WEIGHTS,
     describe,
@@ -49,16 +52,19 @@ class Ledger:
 def train(config: Config) -> Ledger:
     """Train until the budget is spent. `config.out` always holds the best policy so far."""
     check_settings(config)
+    compute = Compute(config.device, config.threads)
     config.out.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(config.out / ".lock", timeout=0):
-            return _Run(config).finish()
+        with ranks.joined(compute.device), FileLock(config.out / f".lock{ranks.rank() or ''}", timeout=0):
+            return _Run(config, compute).finish()
     except Timeout:
         raise ValueError(f"Another process is training in {config.out}") from None
 
 
 class _Run:
-    def __init__(self, config: Config) -> None:
+    """Every rank learns the same weights from its own samples. Only the first scores, logs and saves."""
+
+    def __init__(self, config: Config, compute: Compute) -> None:
         self._config, self._path = config, config.out / STATE_FILE
         saved = load_tree(self._path) if self._path.exists() else None
         if saved is None and any((config.out / name).exists() for name in (BEST_WEIGHTS, BEST_POLICY)):
@@ -67,15 +73,17 @@ class _Run:
             )
         self._ledger = Ledger(**saved["ledger"]) if saved else Ledger()
         # A resumed run must not replay the episodes that it began with.
-        seed = fresh_seed(np.random.default_rng([config.seed, 1 + self._ledger.samples]))
-        torch.manual_seed(seed)
+        seeds = np.random.default_rng([config.seed, 1 + self._ledger.samples])
+        shared, *own = (fresh_seed(seeds) for _ in range(1 + ranks.count()))
+        torch.manual_seed(shared)
         learners: Any = {
             "off-policy": OffPolicyLearner,
             "ppo": PpoLearner,
             "distillation": DistillationLearner,
         }
         self._method = config.learner if isinstance(config, TrackerTraining) else "distillation"
-        self._learner: Learner = learners[self._method](config, Compute(config.device, config.threads), seed)
+        self._learner: Learner = learners[self._method](config, compute, own[ranks.rank()])
+        torch.manual_seed(own[ranks.rank()])
         if saved:
             self._restore(saved)
 
@@ -84,9 +92,12 @@ class _Run:
 
     def _restore(self, saved: dict[str, Any]) -> None:
         advice = f"{self._config.out} holds another kind of run; choose another --out, or repeat its settings"
+        # A field that its release did not have yet stands at its default.
+        defaults = dataclasses.asdict(type(self._learner.policy.shape)())
+        identity = {**saved["identity"], "shape": {**defaults, **saved["identity"]["shape"]}}
         for key, value in self._identity().items():
-            if saved["identity"][key] != value:
-                raise ValueError(f"{advice}. Its {key} is {saved['identity'][key]}, not {value}")
+            if identity[key] != value:
+                raise ValueError(f"{advice}. Its {key} is {identity[key]}, not {value}")
         try:
             for name, part in self._learner.parts.items():
                 if name in saved["parts"] or not name.startswith("arena"):  # An expert may be new.
@@ -94,7 +105,7 @@ class _Run:
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{advice}: {error}") from error
         # The motions or the pushes may have changed, so the kept policy is scored anew.
-        if math.isfinite(self._ledger.best["score"]):
+        if math.isfinite(self._ledger.best["score"]) and ranks.rank() == 0:
             device = next(self._learner.policy.parameters()).device
             self._ledger.best = self._learner.validate(load_network(self._config.out).to(device))
 
@@ -108,32 +119,49 @@ class _Run:
         # The state comes first: a policy without one would read as a folder that is not ours.
         self._save()
         if results["score"] >= self._ledger.best["score"]:
+            spent = {"samples": self._ledger.samples, "minutes": round(self._ledger.seconds / 60, 1)}
+            self._learner.policy.record = {**spent, **results}
             save_network(out / BEST_WEIGHTS, self._learner.policy)
             export_onnx(self._learner.policy, out / BEST_POLICY)
             self._ledger.best = results
             self._save()
         return results
 
+    def _progress(self) -> float:
+        config, ledger = self._config, self._ledger
+        return ledger.samples / config.samples if config.samples else ledger.seconds / (60 * config.minutes)
+
+    def _advances(self) -> Iterator[float]:
+        """Trains, and yields the seconds spent. All ranks go by the first one's clock."""
+        ledger = self._ledger
+        began = time.monotonic() - ledger.seconds
+        while (progress := self._progress()) < 1:
+            ledger.samples += self._learner.advance(progress) * ranks.count()
+            ledger.seconds = ranks.of_first(time.monotonic() - began)
+            yield ledger.seconds
+
     def finish(self) -> Ledger:
-        config, ledger, learner = self._config, self._ledger, self._learner
-        budget, began = config.minutes * 60, time.monotonic() - ledger.seconds
+        config, ledger = self._config, self._ledger
+        if ranks.rank():
+            collections.deque(self._advances(), maxlen=0)
+            return ledger
         saved_at = logged_at = validated_at = ledger.seconds
         with (
             SummaryWriter(config.out / "tensorboard", purge_step=ledger.samples + 1) as writer,
-            Report(budget, writer) as report,
+            Report(writer) as report,
         ):
-            while ledger.seconds < budget:
-                ledger.samples += learner.advance(ledger.seconds / budget)
-                ledger.seconds = now = time.monotonic() - began
-                if now - logged_at >= _LOG_SECONDS or now >= budget:
-                    report.training(now, ledger.samples, learner.figures())
+            for now in self._advances():
+                progress = self._progress()
+                if now - logged_at >= _LOG_SECONDS or progress >= 1:
+                    report.training(now, progress, ledger.samples, self._learner.figures())
                     logged_at = now
-                if now - validated_at >= config.eval_minutes * 60 or now >= budget:
-                    report.validation(now, ledger.samples, self._validate())
-                    saved_at = validated_at = time.monotonic() - began
+                if now - validated_at >= config.eval_minutes * 60 or progress >= 1:
+                    began = time.monotonic()
+                    report.validation(now, progress, ledger.samples, self._validate())
+                    saved_at = validated_at = now + time.monotonic() - began
                 elif now - saved_at >= _SAVE_SECONDS:
                     self._save()
                     saved_at = now
             if not math.isfinite(ledger.best["score"]):  # Killed during its only validation.
-                report.validation(ledger.seconds, ledger.samples, self._validate())
+                report.validation(ledger.seconds, 1.0, ledger.samples, self._validate())
         return ledger

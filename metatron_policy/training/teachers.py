@@ -33,5 +33,5 @@ class Rescued:
             - 0.8 * (norm(wanted[:, :2]) - 1.1).clip(0)
             - 0.15 * abs(wanted[:, 5])
         )
-        say = np.interp(astray, _ASTRAY, (0, 1))[:, None]
+        say = ((astray - _ASTRAY[0]) / (_ASTRAY[1] - _ASTRAY[0])).clip(0, 1)[:, None]
         return (1 - say) * self.teacher(observation) + say * self.rescuer(observation)

@@ -69,7 +69,7 @@ class TrackerLearner(Learner):
             config.eval_episodes,
             validation_seed(config),
             motions=library,
-            shortest=min(2.0, max(clip.seconds for clip in library.clips)),
+            shortest=min(2.0, library.longest),
             threads=config.threads,
             push=config.push,
             fallen=config.fallen,

@@ -90,7 +90,7 @@ _ALLOWED: dict[tuple[str, str], Any] = {
 }
 
 
-class _ArrayUnpickler(pickle.Unpickler):
+class ArrayUnpickler(pickle.Unpickler):
     def __init__(self, data: bytes, read_storage: Callable[[str], bytes] | None = None) -> None:
         super().__init__(io.BytesIO(data))
         self._read_storage = read_storage
@@ -116,11 +116,11 @@ class _ArrayUnpickler(pickle.Unpickler):
 def _load(path: Path, torch_zip: bool) -> Fields:
     try:
         if not torch_zip:
-            return Fields(path, _ArrayUnpickler(path.read_bytes()).load())
+            return Fields(path, ArrayUnpickler(path.read_bytes()).load())
         with zipfile.ZipFile(path) as archive:
             check_unpacked_size(archive)
             folder = archive.namelist()[0].split("/")[0]
-            unpickler = _ArrayUnpickler(
+            unpickler = ArrayUnpickler(
                 archive.read(f"{folder}/data.pkl"), lambda key: archive.read(f"{folder}/data/{key}")
             )
             return Fields(path, unpickler.load())

@@ -118,7 +118,9 @@ class Walker:
         """Midway between the ankles."""
         return complex(*self._poses[-1][1:, 0, :2].mean(0))
 
-    def problem(self, scene: Scene = (), footing: Footing | None = None) -> tuple[PathProblem, np.ndarray, np.ndarray]:
+    def problem(
+        self, scene: Scene = (), footing: Footing | None = None
+    ) -> tuple[PathProblem, np.ndarray, np.ndarray]:
         """Goals for the feet and the arms' swing; and the pelvis's path and heading."""
         robot, poses = self.robot, self.poses()
         shift, surface, pitch = footing or (0.0, 0.0, 0.0)
@@ -127,7 +129,7 @@ class Walker:
         left_lead = np.vecdot(poses[:, 1, 0] - poses[:, 2, 0], poses[:, 0, 1]) / (2 * robot.size)
         for index, (side, sign) in enumerate(SIDES.items(), 1):
             sole, below = ankles[:, index - 1], surface[:, index - 1]
-            ankle, rotation = sole + (0, 0, standing[4, 0, 2]), turned(pose_heading(poses[:, index]), pitch)
+            ankle, rotation = sole + point(0, standing[4, 0, 2]), turned(pose_heading(poses[:, index]), pitch)
             planted = (poses[:, index, 0, 2] < 1e-4) & (abs(sole[:, 2] - below) < 1e-4)
             for name in (f"{side}_heel", f"{side}_toe"):
                 position = ankle + rotation @ robot.contact_points[name].centre

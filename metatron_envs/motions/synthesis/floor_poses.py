@@ -80,9 +80,15 @@ class Route:
         problem.support(f"{side}_toe", toe, 10 * grounded**2, self.between(BRACED) & leg_down)
         problem.support(f"{side}_heel", heel, 4 * grounded**2, self.between(SQUATTING))
         problem.aim(links[f"{side}_foot"], 1, (0, 1, 0), 2 * grounded)
-        knee, kneels = leg_shift + point(0.31 * size + _STANCE * across, 0.05), self.between(KNEELING, ON_HEELS)
+        knee, kneels = (
+            leg_shift + point(0.31 * size + _STANCE * across, 0.05),
+            self.between(KNEELING, ON_HEELS),
+        )
         problem.support(f"{side}_knee", knee, self(0, 0, 4, 4, 4, 0, 0, 0), kneels & leg_down)
         ahead, height = self(0.7, 0.7, 0.83, 0.83, 0.38, 0.38, 0.25, 0.05), self(*[0.035] * 6, 0.35, 0.7)
-        hand, leans = arm_shift + point(size * ahead + 0.28 * across, size * height), self.between(BRACED, KNEELING)
+        hand, leans = (
+            arm_shift + point(size * ahead + 0.28 * across, size * height),
+            self.between(BRACED, KNEELING),
+        )
         problem.support(f"{side}_hand", hand, self(0, 0, 5, 5, 5, 5, 1, 0), leans & arm_down)
         problem.aim(links[f"{side}_hand"], 0, (1, 0, 0), self(0, 0, 1, 1, 1, 1, 0.3, 0))

@@ -91,6 +91,20 @@ def reach(robot: Robot, seed: int) -> Clip:
     return finish(problem, "reach", seed)
 
 
+def reach_to(robot: Robot, place: complex, height: float, side: str) -> Clip:
+    """Walk up to a given point, and hold a wrist on it for ten seconds."""
+    walker, sign, stoop = Walker(robot), SIDES[side], _stoop(height, fold=0.5)
+    facing = float(np.angle(place)) - 0.3 * sign
+    walker.stand(0.2)
+    walker.go_to(
+        place - complex(working_distance(np.array(height), NUMPY), ASIDE * sign) * np.exp(1j * facing),
+        facing,
+        0.9,
+    )
+    keys = _timed(walker, [1.2 + 2 * stoop[0], 10.0, 1.0])
+    return finish(_work(walker, keys, [stoop] * 2, {side: [point(place, height)] * 2}), "reach", 0)
+
+
 def pick_up(robot: Robot, seed: int) -> Clip:
     """Clasp a box on a support, lift it, hold it and put it back. The scene holds only the support."""
     rng, walker = np.random.default_rng(seed), Walker(robot)

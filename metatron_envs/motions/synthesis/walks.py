@@ -53,9 +53,13 @@ def natural_walk(robot: Robot, seed: int) -> Clip:
 
 def march(robot: Robot, seed: int) -> Clip:
     """Straight ahead at a steady, everyday speed."""
-    walker, speed = Walker(robot), np.random.default_rng(seed).uniform(0.8, 1.2)
+    return march_at(robot, np.random.default_rng(seed).uniform(0.8, 1.2), SECONDS, seed)
+
+
+def march_at(robot: Robot, speed: float, seconds: float, seed: int = 0) -> Clip:
+    walker = Walker(robot)
     walker.stand(0.2)
-    walker.walk(speed, 0.0, SECONDS)
+    walker.walk(speed, 0.0, seconds)
     return _upright(walker, "march", seed)
 
 
