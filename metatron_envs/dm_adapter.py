@@ -25,7 +25,7 @@ class DmEnv(dm_env.Environment):
         core: Any = env.unwrapped
         self._simulation, options = core.simulation, core.simulation.options
         model = visual_model(self._simulation.backend.stage, options.render_size, options.meshes)
-        self.physics = dm_mujoco.Physics(dm_mujoco.wrapper.MjModel(model))
+        self.physics = dm_mujoco.Physics.from_model(dm_mujoco.wrapper.MjModel(model))
         """A copy to look at. Forces that the viewer's mouse puts on it act on the robot."""
         self.info: dict[str, Any] = {}
 

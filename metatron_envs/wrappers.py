@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
@@ -50,7 +51,7 @@ class _FlatVectors(VectorWrapper):
         return self._flatten(observation), reward, terminated, truncated, info
 
 
-class FlatObservation(gym.ObservationWrapper):
+class FlatObservation(gym.ObservationWrapper, RecordConstructorArgs):
     """One vector: `keys` side by side, or by default every key in the observation's order."""
 
     def __new__(cls, env: Any = None, keys: Sequence[str] | None = None) -> Any:
@@ -58,6 +59,7 @@ class FlatObservation(gym.ObservationWrapper):
 
     def __init__(self, env: Any, keys: Sequence[str] | None = None) -> None:
         super().__init__(env)
+        RecordConstructorArgs.__init__(self, keys=keys)
         self._flatten = _Flattener(env.observation_space, keys)
         self.observation_space = self._flatten.space
 
@@ -80,7 +82,7 @@ class _PromptVectors(VectorWrapper):
         self.single_action_space, self.action_space = space, batch_space(space, env.num_envs)
 
 
-class PromptActions(gym.Wrapper):
+class PromptActions(gym.Wrapper, RecordConstructorArgs):
     """Puts a frozen policy inside, so that an action is a prompt. A step's reward is the sum until the next.
 
     The settings are `streams`, `bodies` and `rate`. The observation still shows the task's own prompt.
@@ -93,4 +95,5 @@ class PromptActions(gym.Wrapper):
 
     def __init__(self, env: Any, policy: Callable[[Keyed], Array], **settings: Any) -> None:
         super().__init__(env)
+        RecordConstructorArgs.__init__(self, policy=policy, _disable_deepcopy=True, **settings)
         self.action_space = _install(env, policy, settings)

@@ -214,3 +214,24 @@ METHODS: dict[str, dict[str, Any]] = {
     "global-only": {"network": dataclasses.replace(_SMALL, streams="world")},
 }
 """The paper's recipe, its two baselines and its three ablations. Decoders are sized to match in weights."""
+
+PAPER_SIZES: dict[str, dict[str, Any]] = {
+    "tracker": {
+        "learner": "ppo",
+        "envs": 4096,
+        "optimizer": "adamw",
+        "network": TrackerShape((4096, 4096, 2048, 2048, 1024, 1024, 512, 512), quantize=True),
+        "ppo": PpoSettings(
+            (4096, 4096, 2048, 2048, 1024, 1024, 512, 512), epochs=2, rate=2e-5, action_std=0.055
+        ),
+    },
+    "student": {
+        "envs": 2048,
+        "optimizer": "adamw",
+        "batch": 4096,
+        "rate": 2e-5,
+        "deployed_share": 0.0,
+        "network": StudentShape("transformer", 1024, 6, 4, 1024, (1024,) * 3, (1024,) * 3),
+    },
+}
+"""What `--size paper` sets: the sizes of the authors' released G1 recipe, for each process."""

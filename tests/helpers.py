@@ -13,8 +13,8 @@ REACH, GET_UP, SITTING, PICKUP = (
 STILL = np.zeros(29, np.float32)
 
 
-def wobble(steps, *batch, seed=0, size=0.15):
-    return np.random.default_rng(seed).uniform(-size, size, (steps, *batch, 29)).astype(np.float32)
+def wobble(steps, *batch, seed=0, size=0.15, joints=29):
+    return np.random.default_rng(seed).uniform(-size, size, (steps, *batch, joints)).astype(np.float32)
 
 
 def assert_same(first, second, atol=0.0):

@@ -1,22 +1,35 @@
 """What must hold for every environment."""
 
 import copy
+import functools
 import pickle
 
 import gymnasium as gym
+import helpers
 import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from helpers import DISTILL, IDS, PROMPT, STILL, TRACKING, assert_same, row, wobble
+from helpers import IDS, assert_same, row
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
+from metatron_envs.robots import get_robot
 from metatron_policy import evaluate
 
 pytestmark = pytest.mark.parametrize("env_id", IDS)
 EVERYTHING_RANDOM = {"randomize": True, "sampling": True, "privileged": True}
+
+
+@pytest.fixture
+def robot(env_id):
+    return get_robot(gym.spec(env_id).kwargs["robot"])
+
+
+@pytest.fixture
+def wobble(robot):
+    return functools.partial(helpers.wobble, joints=robot.joint_count)
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*infinity")
@@ -32,18 +45,19 @@ def test_sb3_ppo_runs(env_id):
     assert model.learn(64).num_timesteps == 64
 
 
-def test_observation_is_flat_with_the_same_deployable_keys(env_id):
-    spaces, deployable = gym.make(env_id).observation_space, gym.make(PROMPT).observation_space
+def test_observation_is_flat_with_the_same_deployable_keys(env_id, robot):
+    open_floor = f"Metatron/{robot.name.upper()}-Prompt-v0"
+    spaces, deployable = gym.make(env_id).observation_space, gym.make(open_floor).observation_space
     assert all(
         len(box.shape) == 1 and box.dtype == np.float32 and "." not in key for key, box in spaces.items()
     )
     assert {key: spaces[key] for key in deployable} == dict(deployable)
     extra = set(spaces) - set(deployable)
     assert all(key.startswith("reference_") for key in extra)
-    assert bool(extra) == (env_id in (TRACKING, DISTILL))
+    assert bool(extra) == env_id.endswith(("Tracking-v0", "Distill-v0"))
 
 
-def test_reward_is_the_sum_of_its_terms_and_success_comes_last(env_id):
+def test_reward_is_the_sum_of_its_terms_and_success_comes_last(env_id, wobble):
     env = gym.make(env_id)
     env.unwrapped.simulation.last_step = 150
     env.reset(seed=0)
@@ -53,13 +67,13 @@ def test_reward_is_the_sum_of_its_terms_and_success_comes_last(env_id):
         assert 0 <= reward <= 1
         assert reward == pytest.approx(sum(value for key, value in info.items() if key.startswith("reward_")))
         assert ("is_success" in info) == (terminated or truncated)
-        if terminated:
+        if terminated or truncated:
             break
     assert info["is_success"] is False
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_vector_env_matches_sync_vector_env(env_id, mode):
+def test_vector_env_matches_sync_vector_env(env_id, wobble, mode):
     native = gym.make_vec(env_id, 3, autoreset_mode=mode)
     synced = gym.make_vec(env_id, 3, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode})
     # Short episodes, so that some end by truncation and some by a fall.
@@ -77,7 +91,7 @@ def test_vector_env_matches_sync_vector_env(env_id, mode):
     assert ends >= 6
 
 
-def test_one_reset_leaves_the_others_alone(env_id):
+def test_one_reset_leaves_the_others_alone(env_id, wobble):
     quiet, busy = (gym.make_vec(env_id, 2, **EVERYTHING_RANDOM) for _ in range(2))
     quiet.reset(seed=1), busy.reset(seed=1)
     for step, actions in enumerate(wobble(40, 2)):
@@ -89,7 +103,7 @@ def test_one_reset_leaves_the_others_alone(env_id):
             assert_same(row(expected[0], 0), row(observation, 0))
 
 
-def test_a_seed_replays_at_any_thread_count(env_id):
+def test_a_seed_replays_at_any_thread_count(env_id, wobble):
     used, fresh = (gym.make_vec(env_id, 4, threads=threads, **EVERYTHING_RANDOM) for threads in (2, 1))
     used.reset(seed=9)
     for actions in wobble(130, 4, seed=1):
@@ -101,7 +115,7 @@ def test_a_seed_replays_at_any_thread_count(env_id):
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize("batch", [(), (3,)])
-def test_copies_carry_on_alike(env_id, duplicate, batch):
+def test_copies_carry_on_alike(env_id, wobble, duplicate, batch):
     env = (
         gym.make_vec(env_id, *batch, **EVERYTHING_RANDOM) if batch else gym.make(env_id, **EVERYTHING_RANDOM)
     )
@@ -113,7 +127,7 @@ def test_copies_carry_on_alike(env_id, duplicate, batch):
         assert_same(dict(enumerate(env.step(action))), dict(enumerate(twin.step(action))))
 
 
-def test_changing_an_observation_changes_nothing_else(env_id):
+def test_changing_an_observation_changes_nothing_else(env_id, wobble):
     careless, careful = gym.make(env_id, sensor_noise=False), gym.make(env_id, sensor_noise=False)
     observation, _ = careless.reset(seed=0)
     careful.reset(seed=0)
@@ -124,7 +138,7 @@ def test_changing_an_observation_changes_nothing_else(env_id):
         assert_same(observation, careful.step(action)[0])
 
 
-def test_runs_on_torch_tensors(env_id):
+def test_runs_on_torch_tensors(env_id, robot, wobble):
     on_numpy, on_torch = (
         gym.make_vec(env_id, 3, arrays=name, **EVERYTHING_RANDOM) for name in ("numpy", "torch")
     )
@@ -135,16 +149,16 @@ def test_runs_on_torch_tensors(env_id):
         assert all(value.dtype == torch.float32 for value in found[0].values())
         assert_same(dict(enumerate(expected)), dict(enumerate(found)), 2e-3)
     on_torch.simulation.last_step = 30
-    assert any("is_success" in on_torch.step(torch.ones(3, 29))[4] for _ in range(150))
-    on_torch.step(torch.ones(3, 29))
+    assert any("is_success" in on_torch.step(torch.ones(3, robot.joint_count))[4] for _ in range(150))
+    on_torch.step(torch.ones(3, robot.joint_count))
 
 
-def test_a_diverged_simulation_ends_only_its_own_episode(env_id, tmp_path, monkeypatch):
+def test_a_diverged_simulation_ends_only_its_own_episode(env_id, robot, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     calm, broken = gym.make_vec(env_id, 2), gym.make_vec(env_id, 2)
     calm.reset(seed=0), broken.reset(seed=0)
     broken.simulation.backend.batch.qvel[1] = 1e12
-    actions = np.stack([STILL, STILL])
+    actions = np.zeros((2, robot.joint_count))
     expected, (observation, reward, terminated, _, info) = calm.step(actions), broken.step(actions)
     assert info["diverged"].tolist() == terminated.tolist() == [False, True]
     assert not info["is_success"][1] and reward[1] == 0
@@ -156,7 +170,9 @@ def test_a_diverged_simulation_ends_only_its_own_episode(env_id, tmp_path, monke
 
 
 @pytest.mark.parametrize("size", [0.0, 1.0])
-def test_zero_and_random_actions_do_not_succeed(env_id, size):
+def test_zero_and_random_actions_do_not_succeed(env_id, robot, size):
     rng = np.random.default_rng(0)
-    result = evaluate(env_id, lambda observation: rng.uniform(-size, size, (40, 29)), 40, seed=0)
+    result = evaluate(
+        env_id, lambda observation: rng.uniform(-size, size, (40, robot.joint_count)), 40, seed=0
+    )
     assert result["success_rate"] < 0.05

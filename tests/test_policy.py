@@ -43,13 +43,17 @@ def test_shipped_policies_do_their_tasks(env_id, name, options, least):
 
 
 @pytest.mark.parametrize("name", shipped_policies())
-def test_onnx_equals_the_shipped_weights_and_names_the_hardware(name, observation):
+def test_onnx_equals_the_shipped_weights_and_names_the_hardware(name):
     policy, network = metatron_policy.load(name), load_network(name)
+    robot = network.robot
+    observation = gym.make_vec(f"Metatron/{robot.name.upper()}-Distill-v0", 32, sampling=True).reset(seed=0)[
+        0
+    ]
     expected = network(network.pack({key: torch.from_numpy(rows) for key, rows in observation.items()}))
     np.testing.assert_allclose(policy(observation), expected.detach(), atol=1e-5)
-    assert tuple(policy.metadata["joint_names"]) == G1.joint_names
+    assert tuple(policy.metadata["joint_names"]) == robot.joint_names
     for field in ("kp", "kd", "action_scale"):
-        np.testing.assert_array_equal(policy.metadata[field], G1.per_joint(field))
+        np.testing.assert_array_equal(policy.metadata[field], robot.per_joint(field))
     assert (
         shipped_policies()[name].stat().st_size < 10e6
         and b"site-packages" not in shipped_policies()[name].read_bytes()

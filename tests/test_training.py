@@ -108,32 +108,30 @@ def test_a_killed_run_resumes_and_guards_its_folder(tmp_path):
         train(config)
 
 
-def means(learner, steps, figure):
-    """Of a figure over the first and the last fifth of some training."""
-    values = []
-    for _ in range(steps):
-        learner.advance(0.0)
-        values.append(learner.figures().get(figure, np.nan))
-    return np.nanmean(values[: steps // 5]), np.nanmean(values[-steps // 5 :])
-
-
 @pytest.mark.parametrize(
-    ("learner", "config", "steps", "figure"),
+    ("learner", "config", "steps", "figure", "share"),
     [
-        (OffPolicyLearner, TRACKER, 400, "critic_loss"),
-        (PpoLearner, TRACKER, 20, "critic_loss"),
+        # A cross-entropy: it starts at that of 64 even bins, and cannot fall far.
+        (OffPolicyLearner, TRACKER, 400, "critic_loss", 0.9),
+        (PpoLearner, dataclasses.replace(TRACKER, ppo=PpoSettings((64,), 8, 1, 1)), 60, "critic_loss", 0.8),
         (
             DistillationLearner,
             dataclasses.replace(STUDENT, teacher_share=1.0, rate=3e-3, updates=2),
             200,
             "imitation",
+            0.6,
         ),
     ],
 )
-def test_losses_fall(learner, config, steps, figure):
+def test_losses_fall(learner, config, steps, figure, share):
     torch.manual_seed(0)
-    first, last = means(learner(config, Compute("cpu", None), seed=0), steps, figure)
-    assert last < 0.8 * first
+    compute, values = Compute("cpu", None), []
+    compute.bfloat16 = False  # So that the test is the same on every processor.
+    learner = learner(config, compute, seed=0)
+    for _ in range(steps):
+        learner.advance(0.0)
+        values += [value for name, value in learner.figures().items() if name == figure]
+    assert np.mean(values[-steps // 5 :]) < share * np.mean(values[: steps // 20])
 
 
 def test_experts_share_the_environments_by_weight(tmp_path):

@@ -70,7 +70,7 @@ class PathProblem:
 
     def solve(self, start: np.ndarray) -> np.ndarray:
         """(T, 7 + joints) `qpos`. `start` is a guess at the first frame."""
-        for word, least in self.robot.stiff_joints.items():
+        for word, least in self.robot.minor_joints.items():
             self.posture_weight[:, self.joints(word)] = self.posture_weight[:, self.joints(word)].clip(least)
         links, local, targets, weights = zip(*self._goals, strict=True)
         solver = PoseSolver(self.robot, self.scene, links, np.array(local), start)

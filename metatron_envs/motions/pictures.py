@@ -23,7 +23,7 @@ _DPI = 100
 
 def _frames(clips: Sequence[Clip], size: tuple[int, int], distance: float) -> Iterator[np.ndarray]:
     with contextlib.closing(Display(Stage(clips[0].robot, "fast"), size)) as display:
-        display.camera.distance = distance
+        display.camera.distance = distance * clips[0].robot.size
         for clip, boxes in zip(clips, MotionLibrary(clips, clips[0].robot).boxes.astype(float), strict=True):
             display.camera.azimuth = np.degrees(quat_heading(clip.qpos[0, 3:7])) + 120
             for row in clip.qpos:

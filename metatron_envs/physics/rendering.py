@@ -41,9 +41,8 @@ class Display:
     def __reduce__(self) -> tuple[Any, ...]:
         return Display, (self._stage, self._size, self._meshes)
 
-    @staticmethod
-    def _aim(camera: mujoco.MjvCamera) -> None:
-        camera.distance, camera.azimuth, camera.elevation = 2.5, 125, -12
+    def _aim(self, camera: mujoco.MjvCamera) -> None:
+        camera.distance, camera.azimuth, camera.elevation = 2.5 * self._stage.robot.size, 125, -12
 
     def draw(
         self,

@@ -75,8 +75,9 @@ class Robot:
     """Its lengths, as a multiple of the G1's."""
     is_character: bool = False
     """It exists only in simulation: it senses every link and the terrain, without noise."""
-    stiff_joints: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    """The least posture weight in inverse kinematics, for joints whose names hold these words."""
+    minor_joints: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """Words in the names of joints that do little for balance. A tracker leaves those to the reference,
+    and inverse kinematics gives their posture at least this weight."""
     reduced_variants: Mapping[int, tuple[str, ...]] = dataclasses.field(default_factory=dict)
     """By joint count, the joints that the maker's smaller variants lack."""
     menagerie_name: str | None = None
@@ -116,6 +117,11 @@ class Robot:
     def posed_body_indices(self) -> list[int]:
         """Where each of `POSED_BODIES` is in `body_names`."""
         return [self.body_names.index(self.links[name]) for name in POSED_BODIES]
+
+    @property
+    def major_joints(self) -> list[int]:
+        names = enumerate(self.joint_names)
+        return [index for index, name in names if not any(word in name for word in self.minor_joints)]
 
     def per_joint(self, field: str) -> np.ndarray:
         """One `Motor` field for every joint."""

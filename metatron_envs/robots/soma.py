@@ -20,27 +20,29 @@ def _three(joint: str, motor: Motor, order: tuple[str, ...] = _PITCH_ROLL_YAW) -
 _LEG = {
     **_three("hip", _motor(300, 500, 50, 0.22)),
     "knee": _motor(300, 500, 50, 0.25),
-    **_three("shin", _motor(300, 500, 50, 0.05), ("roll", "yaw")),
+    **_three("shin", _motor(300, 500, 50, 0.1), ("roll", "yaw")),
     **_three("ankle", _motor(300, 100, 20, 0.4), ("pitch", "roll")),
-    "ankle_yaw": _motor(300, 100, 20, 0.08),
+    "ankle_yaw": _motor(300, 100, 20, 0.1),
     "toe_pitch": _motor(300, 60, 12, 0.15),
-    **_three("toe", _motor(300, 60, 12, 0.05), ("roll", "yaw")),
+    **_three("toe", _motor(300, 60, 12, 0.1), ("roll", "yaw")),
 }
 _SPINE = {
     name: motor
     for joints, motor in (
-        (("lumbar", "waist", "chest"), _motor(300, 800, 80, 0.09)),
-        (("lower_neck", "upper_neck", "head"), _motor(300, 200, 20, 0.06)),
+        (("lumbar",), _motor(300, 800, 80, 0.1)),
+        (("waist",), _motor(300, 800, 80, 0.15)),
+        (("chest",), _motor(300, 800, 80, 0.1)),
+        (("lower_neck", "upper_neck", "head"), _motor(300, 200, 20, 0.1)),
     )
     for joint in joints
     for name in _three(joint, motor)
 }
 _ARM = {
-    **_three("clavicle", _motor(150, 400, 40, 0.06)),
+    **_three("clavicle", _motor(150, 400, 40, 0.1)),
     **_three("shoulder", _motor(150, 400, 40, 0.2)),
     "elbow": _motor(150, 300, 30, 0.2),
-    **_three("forearm", _motor(150, 300, 30, 0.05), ("yaw", "roll")),
-    **_three("wrist", _motor(150, 200, 20, 0.07), _PITCH_YAW_ROLL),
+    **_three("forearm", _motor(150, 300, 30, 0.1), ("yaw", "roll")),
+    **_three("wrist", _motor(150, 200, 20, 0.1), _PITCH_YAW_ROLL),
 }
 _LIMBS = (("left_", _LEG), ("right_", _LEG), ("", _SPINE), ("left_", _ARM), ("right_", _ARM))
 _PAIRED_CONTACTS = {
@@ -84,10 +86,11 @@ SOMA = Robot(
     size=1.4,
     is_character=True,
     limb_room=(0.015, 0.1),
-    stiff_joints={
+    minor_joints={
         **dict.fromkeys(("lumbar", "chest"), 1.0),
         **dict.fromkeys(("neck", "head", "clavicle", "forearm", "ankle_yaw", "toe_roll", "toe_yaw"), 2.0),
         "shin": 3.0,
         "toe_pitch": 0.4,
+        "wrist": 0.6,
     },
 )

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from metatron_policy.cli.tables import print_table, rate
 
-_TRIALS: list[tuple[str, str, dict[str, Any]]] = [
-    ("Walk on command for 21 s", "Steering", {}),
-    ("Take a 600 N push at 1 m/s", "PushTest", {"force": 600}),
-    ("Reach a point", "ReachGrid", {}),
-    ("Get up from a fall", "GetUp", {}),
-    ("Walk to a seat, sit and stand up", "Sitting", {"start": "far"}),
-    ("Lift a box", "Pickup", {}),
-]
+_TRIALS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
+    "g1": [
+        ("Walk on command for 21 s", "Steering", {}),
+        ("Take a 600 N push at 1 m/s", "PushTest", {"force": 600}),
+        ("Reach a point", "ReachGrid", {}),
+        ("Get up from a fall", "GetUp", {}),
+        ("Walk to a seat, sit and stand up", "Sitting", {"start": "far"}),
+        ("Lift a box", "Pickup", {}),
+    ],
+    "soma": [
+        ("Walk on command for 21 s", "Steering", {}),
+        ("Get up from a fall", "GetUp", {}),
+        ("Climb a ledge of 0.5 to 1 m", "Climbing", {}),
+        ("Leave one ledge and climb the next", "Climbing", {"course": True}),
+    ],
+}
 _FILM_SIZE = (480, 360)
 
 
@@ -23,7 +31,9 @@ _FILM_SIZE = (480, 360)
 class Demo:
     """Watch the shipped policy do its skills."""
 
-    policy: str = "g1"
+    robot: Literal["g1", "soma"] = "g1"
+    policy: str | None = None
+    """By default, the robot's own."""
     episodes: int = 16
     """Trials behind each result."""
     video: Path | None = Path("demo.mp4")
@@ -35,16 +45,22 @@ class Demo:
         from rich.progress import track
 
         from metatron_envs.physics.opengl import RenderingUnavailable
-        from metatron_policy import evaluate, load
-        from metatron_policy.tour import DESCRIPTION, film
+        from metatron_policy import evaluate, load, tour
         from metatron_policy.video import check_video_path, write_video
 
         if self.video:
             check_video_path(self.video)
-        policy = load(self.policy)
+        policy = load(self.policy or self.robot)
+        film, description = {
+            "g1": (tour.film, tour.DESCRIPTION),
+            "soma": (tour.film_soma, tour.SOMA_DESCRIPTION),
+        }[self.robot]
         rows = [
-            (title, rate(evaluate(f"Metatron/G1-{task}-v0", policy, self.episodes, **options)))
-            for title, task, options in track(_TRIALS, "Running trials", transient=True)
+            (
+                title,
+                rate(evaluate(f"Metatron/{self.robot.upper()}-{task}-v0", policy, self.episodes, **options)),
+            )
+            for title, task, options in track(_TRIALS[self.robot], "Running trials", transient=True)
         ]
         print_table(("Trial", "Success"), rows)
 
@@ -55,6 +71,6 @@ class Demo:
                 list(frames)
             elif self.video:
                 write_video(self.video, track(frames, "Filming", transient=True))
-                print(f"Wrote {self.video}: {DESCRIPTION}. Dots are the prompt.")
+                print(f"Wrote {self.video}: {description}. Dots are the prompt.")
         except RenderingUnavailable as error:
             print(f"No picture. {error}")

@@ -10,15 +10,22 @@ from typing import TYPE_CHECKING, Literal
 import tyro
 
 from metatron_policy.cli.recipes import Build
-from metatron_policy.configs import COMPARISON, METHODS, StudentTraining, TrackerTraining
+from metatron_policy.configs import COMPARISON, METHODS, PAPER_SIZES, StudentTraining, TrackerTraining
 
 if TYPE_CHECKING:
     from metatron_policy.training.run import Ledger
 
 
-def _train(config: TrackerTraining | StudentTraining) -> None:
+def _train(config: TrainTracker | TrainStudent, kind: str) -> None:
     from metatron_policy.training.run import train
 
+    if config.size == "paper":
+        unset = {
+            field.name for field in dataclasses.fields(config) if getattr(config, field.name) == field.default
+        }
+        config = dataclasses.replace(
+            config, **{key: value for key, value in PAPER_SIZES[kind].items() if key in unset}
+        )
     ledger = train(config)
     if os.environ.get("RANK", "0") == "0":
         _report(ledger, config.out)
@@ -36,16 +43,22 @@ def _report(ledger: Ledger, out: Path) -> None:
 class TrainTracker(TrackerTraining):
     """Train a tracker to follow reference motions."""
 
+    size: Literal["laptop", "paper"] = "laptop"
+    """With `paper`, every setting that stands at its default takes the paper's size."""
+
     def run(self) -> None:
-        _train(self)
+        _train(self, "tracker")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainStudent(StudentTraining):
     """Distil trackers into one promptable policy."""
 
+    size: Literal["laptop", "paper"] = "laptop"
+    """With `paper`, every setting that stands at its default takes the paper's size."""
+
     def run(self) -> None:
-        _train(self)
+        _train(self, "student")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -15,6 +15,7 @@ from metatron_policy.networks.layers import Normalizer, Observation, PolicyNetwo
 
 REFERENCE_KEYS = ("reference_joint_pos", "reference_joint_vel", "reference_poses_h", "reference_motion")
 TRACKER_KEYS = (*HISTORY_KEYS, *REFERENCE_KEYS)
+_JOINT_KEYS = ("joint_pos", "joint_vel", "last_action", *REFERENCE_KEYS[:2])
 
 
 class TrackingFeatures(nn.Module):
@@ -22,15 +23,20 @@ class TrackingFeatures(nn.Module):
 
     per_scale: Tensor
     lead: Tensor
+    major: Tensor
 
     def __init__(self, robot: Robot, sizes: dict[str, int]) -> None:
         super().__init__()
         per_joint = {"per_scale": 1 / robot.per_joint("action_scale"), "lead": robot.per_joint("lead")}
         for name, values in per_joint.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+        self._all_major = not robot.minor_joints
+        self.register_buffer("major", torch.tensor(robot.major_joints), persistent=False)
         self._sees_terrain = robot.is_character
         self.inputs = {key: sizes[key] for key in (*TRACKER_KEYS, *TERRAIN_KEYS * self._sees_terrain)}
-        self.size = sum(self.inputs.values()) - self.inputs.get("height_map", 0) * 3 // 4
+        own = {**self.inputs, **dict.fromkeys(_JOINT_KEYS, len(self.major))}
+        self.size = sum(own.values()) - own.get("height_map", 0) * 3 // 4
+        self.state_size = sum(own[key] for key in HISTORY_KEYS)
 
     def centre(self, observation: Observation) -> Tensor:
         return (
@@ -42,6 +48,8 @@ class TrackingFeatures(nn.Module):
         keys = {key: observation[prefix + key] for key in TRACKER_KEYS}
         keys["last_action"] = keys["last_action"] - self.centre(keys)
         keys["reference_joint_pos"] = keys["reference_joint_pos"] - keys["joint_pos"]
+        if not self._all_major:
+            keys.update({key: keys[key].index_select(1, self.major) for key in _JOINT_KEYS})
         if self._sees_terrain:  # The reference says where to step, so a coarser map will do.
             cells = observation["height_map"].unflatten(1, (MAP_SIDE // 2, 2, MAP_SIDE // 2, 2))
             keys.update(root_height=observation["root_height"], height_map=cells.mean((2, 4)).flatten(1))
@@ -56,12 +64,14 @@ def quantize(values: Tensor, levels: int) -> Tensor:
 
 class Tracker(PolicyNetwork):
     kind = "tracker"
+    to_joints: Tensor
 
     def __init__(self, robot: Robot, sizes: dict[str, int], shape: TrackerShape) -> None:
         features = TrackingFeatures(robot, sizes)
         super().__init__(robot, features.inputs, shape)
         self.features, self.feature_size = features, features.size
-        self._state_size = sum(sizes[key] for key in HISTORY_KEYS)
+        self._state_size, self.action_size = features.state_size, len(features.major)
+        self.register_buffer("to_joints", torch.eye(robot.joint_count)[features.major], persistent=False)
         self.normalizer = Normalizer(self.feature_size)
         self.encoder = None
         width = self.feature_size
@@ -70,10 +80,10 @@ class Tracker(PolicyNetwork):
                 width - self._state_size, shape.hidden[1:] or shape.hidden, shape.code_size, gain=1.0
             )
             width = self._state_size + shape.code_size
-        self.decoder = mlp(width, shape.hidden, robot.joint_count)
+        self.decoder = mlp(width, shape.hidden, self.action_size)
 
     def residual(self, features: Tensor) -> Tensor:
-        """In action scales, within the span of the `"residual"` action mode."""
+        """For the major joints, in action scales, within the span of the `"residual"` action mode."""
         rows = self.normalizer(features)
         if self.encoder is not None:
             code = quantize(self.encoder(rows[:, self._state_size :]), self.shape.code_levels)
@@ -82,7 +92,7 @@ class Tracker(PolicyNetwork):
 
     def last_residual(self, features: Tensor) -> Tensor:
         """The residual that would repeat the last action."""
-        return features[:, self._state_size - self.robot.joint_count : self._state_size]
+        return features[:, self._state_size - self.action_size : self._state_size]
 
     def offsets(self, observation: Observation) -> Tensor:
-        return self.features.centre(observation) + self.residual(self.features(observation))
+        return self.features.centre(observation) + self.residual(self.features(observation)) @ self.to_joints

@@ -31,7 +31,7 @@ class OffPolicyLearner(TrackerLearner):
     def __init__(self, config: TrackerTraining, compute: Compute, seed: int) -> None:
         super().__init__(config, compute, seed)
         settings = self._settings = config.off_policy
-        device, joints = compute.device, self.policy.robot.joint_count
+        device, joints = compute.device, self.policy.action_size
         self._critic = mlp(self.truth_size + joints, settings.critic, settings.value_bins).to(device)
         self._target = copy.deepcopy(self._critic).requires_grad_(False)
         self._actor_optimizer = compute.optimizer(config.optimizer, self.policy, rate=settings.actor_rate)

@@ -32,7 +32,7 @@ class PpoLearner(TrackerLearner):
         super().__init__(config, compute, seed)
         settings = self._settings = config.ppo
         self._critic = mlp(self.truth_size, settings.critic, 1).to(compute.device)
-        log_std = torch.full((self.policy.robot.joint_count,), math.log(settings.action_std))
+        log_std = torch.full((self.policy.action_size,), math.log(settings.action_std))
         self._spread = nn.ParameterDict({"log_std": log_std}).to(compute.device)
         self._actor_optimizer = compute.optimizer(
             "adamw", self.policy, self._spread, rate=settings.rate, decay=0.0

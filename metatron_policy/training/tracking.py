@@ -53,7 +53,7 @@ class TrackerLearner(Learner):
 
     def act(self, residual: Tensor) -> Outcome:
         """Step the environments. Rewards are scaled so that values lie between 0 and 1."""
-        outcome = self.arena.step((residual / RESIDUAL_SPAN).cpu().numpy())
+        outcome = self.arena.step((residual @ self.policy.to_joints / RESIDUAL_SPAN).cpu().numpy())
         reward = outcome.reward + self.config.survival * (1 - outcome.reward)
         outcome = outcome._replace(reward=reward * (1 - self.config.discount))
         return Outcome(*map(self.compute.tensor, outcome))  # type: ignore[arg-type]
