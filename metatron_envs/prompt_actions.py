@@ -11,8 +11,8 @@ from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_number
 from metatron_envs.geometry import direction, from_complex, to_complex
 from metatron_envs.prompts import SLOTS, Prompt, Targets, canonicalize
-from metatron_envs.prompts.forms import SLOT_SECONDS
 from metatron_envs.prompts.encoding import encode_prompt
+from metatron_envs.prompts.forms import SLOT_SECONDS
 from metatron_envs.robots import KEY_BODIES
 from metatron_envs.robots.posing import standing_poses
 from metatron_envs.sensing.body import BodyState

@@ -184,7 +184,7 @@ FLAGSHIP: dict[str, Any] = {
 _SMALL = StudentShape(width=256, condition=128, posterior=(256,), decoder=(256, 256))
 _NO_AUXILIARY = Losses(unit_mean=0.0, action_smoothness=0.0, latent_smoothness=0.0, dynamics=0.0)
 COMPARISON: dict[str, Any] = {
-    "samples": 600_000,
+    "samples": 400_000,
     "tasks": ("PushTest",),
     "envs": 512,
     "deployed_share": 0.0,

@@ -54,7 +54,7 @@ class _Planned(VectorWrapper):
             height = round(float(height), 2) if self._with_ik else nearest
             clip, place = _reach(robot, complex(goal), height, "left" if inputs["side"] > 0 else "right"), 0j
         else:
-            heading = inputs["facing"]
+            heading = float(inputs["facing"])
             clip = _march(robot, round(float(abs(to_complex(inputs["velocity_w"]))), 2), PushTest.seconds + 1)
         qpos = clip.qpos.copy()
         qpos[:, :3] = qpos[:, :3] @ heading_rotation(np.array(-heading)) + (place.real, place.imag, 0)

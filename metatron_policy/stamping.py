@@ -67,7 +67,7 @@ def stamp(
 
     graph, width = onnx.compose.add_prefix_graph(model.graph, "user/"), sum(inputs.values())
     constants = {
-        "sizes": np.int64(list(inputs.values()) if by_name else [width]),
+        "sizes": np.array(list(inputs.values()) if by_name else [width], np.int64),
         "low": np.float32(-1),
         "high": np.float32(1),
         "to_full": np.float32(action_span(robot, action_mode) / action_span(robot, "full")),
@@ -78,13 +78,13 @@ def stamp(
         helper.make_node("Clip", [graph.output[0].name, "low", "high"], ["clipped"]),
         helper.make_node("Mul", ["clipped", "to_full"], ["action"]),
     ]
-    ends = [
+    takes, gives = [
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])]
         for name, size in (("observation", width), ("action", robot.joint_count))
     ]
     stored = [*graph.initializer, *(numpy_helper.from_array(np.asarray(v), k) for k, v in constants.items())]
     _check_widths(graph, inputs if by_name else {names[0]: width}, robot)
-    model.graph.CopyFrom(helper.make_graph(nodes, "policy", *ends, stored))
+    model.graph.CopyFrom(helper.make_graph(nodes, "policy", takes, gives, stored))
     described = {"kind": "policy", "robot": robot.name, "observation_version": OBSERVATION_VERSION}
     write_stamped(model, path, robot, {**described, "inputs": inputs})
 

@@ -22,7 +22,7 @@ from metatron_envs.robots.posing import pose_robot
 _UP = np.array([0.0, 0.0, 1.0])
 _LEG_SHARE = 0.975
 """The robot's knees stay a little bent where the human's are straight."""
-_GLITCH_SPEED = 25.0
+_GLITCH_SPEED, _WEIGHT_AHEAD = 25.0, 0.06
 _POSTURE_WEIGHT = {"waist": 0.7, "wrist": 0.6, "hip_yaw": 0.3, "shoulder_yaw": 0.25}
 _JOINT_OVER_FLOOR = 0.035
 """Of the ankle of a standing foot, and of the lowest joint of a lying body."""
@@ -105,9 +105,22 @@ def retarget(motion: HumanMotion, robot: Robot, name: str, box_height: float = 1
         )
         problem.aim(robot.links[f"{side}_hand"], 0, _unit(np.cross(torso[..., 1], _UP)), 1.5 * bearing[:, 0])
 
+    if robot.is_character:
+        _keep_balance(problem, marks, feet, fps)
+
     quat = Rotation.from_matrix(pelvis[0]).as_quat(scalar_first=True)
     qpos = problem.solve(np.concatenate([pelvis_position[0] + 0.1 * _UP, quat, robot.default_joint_pos]))
     return Clip(qpos, fps, name, robot_name=robot.name, boxes=scene, contacts=problem.planted)
+
+
+def _keep_balance(problem: PathProblem, marks: Marks, feet: _Feet, fps: float) -> None:
+    """SOMA's trunk is heavy in front and its feet are short, so a human's stoop would topple it."""
+    on_feet = problem.planted[:, :2].all(1) & ~problem.planted[:, 4:].any(1)
+    still = gaussian_filter1d(1.0 * (on_feet & (speed(marks["hip"].mean(1)[:, :2], fps) < 0.5)), 0.15 * fps)
+    middle = (marks["ankle"] + _WEIGHT_AHEAD * feet.rotation[..., 0]).mean(1)
+    apart = np.linalg.norm(marks["ankle"][:, 0] - marks["ankle"][:, 1], axis=-1)
+    # Between feet that are far apart, the weight may be anywhere.
+    problem.balance(middle[:, :2], 25 * still**2 * np.interp(apart, (0.35, 0.6), (1, 0.2)))
 
 
 def _moved(boxes: Scene, scale: float, origin: np.ndarray) -> Scene:

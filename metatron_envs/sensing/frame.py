@@ -21,4 +21,4 @@ class SensorFrame:
     position_w: Array | None = None
     """The pelvis, where the backend knows it. Only localisation may read this or the next."""
     velocity_w: Array | None = None
-    surroundings: Surroundings | None = None
+    surroundings: Surroundings | None = dataclasses.field(default=None, kw_only=True)

@@ -34,7 +34,7 @@ def _against_force(table: Results, pushes: list[int]) -> Figure:
         axes.plot(forces, value, "o-")
         axes.fill_between(forces, low, high, alpha=0.15)
     axes.set(title=table["title"], xlabel="Push, N", ylabel="Success, %", ylim=(-2, 102))
-    figure.legend(axes.lines, [row["label"] for row in table["rows"]], loc="outside right")
+    figure.legend(axes.lines, [row["label"] for row in table["rows"]], loc="outside right upper")
     return figure
 
 
@@ -46,12 +46,12 @@ def _by_direction(table: Results, pushes: list[int]) -> Figure:
             groups = [each["groups"]["push_bearing_deg"] for each in row["cells"][index]]
             around = [*groups[0], next(iter(groups[0]))]
             won, trials = np.sum([[group[bearing] for bearing in around] for group in groups], 0).T
-            axes.plot(np.radians(np.float64(around)), 100 * won / trials, ".-")
+            axes.plot(np.radians(np.array(around, float)), 100 * won / trials, ".-")
         axes.set(
             title=table["columns"][index]["label"], theta_zero_location="N", ylim=(0, 102), yticks=(50, 100)
         )
         axes.set_thetagrids((0, 90, 180, 270), ("ahead", "left", "back", "right"))
-    figure.legend(panels[0].lines, [row["label"] for row in table["rows"]], loc="outside right")
+    figure.legend(panels[0].lines, [row["label"] for row in table["rows"]], loc="outside right upper")
     return figure
 
 

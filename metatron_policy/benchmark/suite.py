@@ -53,7 +53,7 @@ _PAPERS_TABLES = {
     ),
     "ablation": (
         "Table III: pushes, with bare waypoints",
-        _pushes((0, 200, 400, 600, 800), prompt="waypoints"),
+        _pushes((0, 200, 300, 400, 600, 800), prompt="waypoints"),
         (*_STUDENTS, "no-recovery", "no-auxiliary", "global-only"),
     ),
 }

@@ -9,6 +9,7 @@ from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.synthesis.choreography import Keys, finish, point, turned
 from metatron_envs.motions.synthesis.floor_poses import BRISKEST, KNEELING, STANDING, Route
+from metatron_envs.motions.synthesis.tumbling import tucked_roll
 from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import pose_robot, standing_qpos
@@ -58,17 +59,17 @@ def crawl(robot: Robot, seed: int) -> Clip:
 
 def roll(robot: Robot, seed: int) -> Clip:
     """Fold, tip over the forearms and the back, and rock up onto the feet."""
-    durations = _ROLL[1:, 0] * np.random.default_rng(seed).uniform(0.97, 1.03) * robot.size**0.5
+    if robot.is_character:
+        return tucked_roll(robot, seed)
+    durations = _ROLL[1:, 0] * np.random.default_rng(seed).uniform(0.97, 1.03)
     problem = PathProblem(robot, round((_REST + durations.sum() + 1.5) / robot.control_dt))
     keys = Keys(_REST, durations, problem.frames, robot.control_dt)
     way, pitch, *angles = keys(*_ROLL[:, 1:]).T
-    way *= robot.size
     for joint, values in zip(_ROLL_JOINTS, angles, strict=True):
         problem.posture[:, problem.joints(joint)] = values[:, None]
     tucked = keys(0, *[1] * (len(_ROLL) - 2), 0)[:, None]
     for side, sign in SIDES.items():
         problem.posture[:, problem.joints(f"{side}_shoulder_roll")] += sign * 0.35 * tucked
-    problem.posture[:, problem.joints("neck_pitch", "head_pitch", "chest_pitch")] += 0.3 * tucked
     problem.posture_weight[:] = 2.0
 
     quat = Rotation.from_euler("y", pitch[:, None]).as_quat(scalar_first=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
-from metatron_envs.motions.synthesis.choreography import Footing, Keys, Walker, finish, lean, point
+from metatron_envs.motions.synthesis.choreography import Footing, Keys, Walker, finish, lean, point, turned
 from metatron_envs.physics.scene import Box, Scene
 from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
@@ -15,7 +17,26 @@ from metatron_envs.robots.posing import standing_qpos
 _LEDGE_LENGTH, _GRAVITY = 6.0, 9.81
 _OVERLAP = 0.2
 """Seconds by which a leap begins before the last step ends: a policy might stay in a pause for ever."""
-_CROUCH, _TAKE_OFF, _APEX, _LANDING = 1, 2, 3, 4
+_CROUCH, _TAKE_OFF, _APEX = 1, 2, 3
+# For ledges of 0.35 and 1.1 m: the seconds, and the pelvis's way, rise and pitch, at the crouch, the take-off,
+# the apex and (from where the feet land) the landing; then the same for the feet at the apex, from the edge.
+# They were found by a search in simulation, so that motors can drive them.
+_VAULTS = np.array([
+    [
+        (0.68, 0.03, -0.34, 1.23),
+        (0.16, 0.24, -0.08, 1.06),
+        (0.29, 0.44, 0.21, 1.30),
+        (0.13, -0.16, -0.26, 1.19),
+        (0.00, -0.24, 0.13, 0.82),
+    ],
+    [
+        (0.74, 0.18, -0.34, 0.24),
+        (0.23, 0.42, 0.02, 1.10),
+        (0.24, 0.36, 0.79, 1.59),
+        (0.12, -0.22, -0.35, 0.91),
+        (0.00, -0.11, 0.15, 0.71),
+    ],
+])  # fmt: skip
 
 
 def _ledge(near: float, far: float, height: float, rng: np.random.Generator) -> Box:
@@ -30,7 +51,7 @@ def _approach(robot: Robot, rng: np.random.Generator) -> tuple[Walker, float]:
 
 
 def _leap(
-    walker: Walker, speed: float, scene: Scene, floors: tuple[float, float], rows: list[tuple[float, ...]]
+    walker: Walker, speed: float, scene: Scene, floors: tuple[float, float], rows: list[Any]
 ) -> tuple[PathProblem, Keys]:
     """Jump with both feet, and walk on.
 
@@ -45,6 +66,7 @@ def _leap(
     shift = point(feet_way, floors[0] + feet_rise)
     problem, pelvis, heading = walker.problem(scene, Footing(shift[:, None], surface[:, None], feet_pitch))
     lean(problem, pelvis + point(way, floors[0] + rise), heading, pitch, 12.0)
+    problem.orient(problem.robot.links["torso"], turned(heading, pitch), 3.0)
     problem.posture[:, problem.joints("shoulder_pitch")] -= pitch[:, None]
     problem.posture[:, problem.joints("lower_neck_pitch", "head_pitch")] -= 0.2 * pitch[:, None]
     for side, sign in SIDES.items():
@@ -63,23 +85,25 @@ def climb(robot: Robot, seed: int) -> Clip:
     rng = np.random.default_rng(seed)
     height, gap = rng.uniform(0.35, 1.1), rng.uniform(0.48, 0.58)
     walker, speed = _approach(robot, rng)
-    face, fold, top = walker.stance().real + gap, np.interp(height, (0.35, 1.1), (1.25, 0.5)), gap + 0.22
-    apex = max(height - 0.33, 0.12)
+    face, top, along = walker.stance().real + gap, gap + 0.2, (height - 0.35) / 0.75
+    table = (1 - along) * _VAULTS[0] + along * _VAULTS[1]
+    table[:3, 1] += (gap - 0.53) * np.array([0.2, 0.4, 0.8])
+    crouch, take_off, apex, landing, feet = table
     rows = [
-        (0.5, -0.09, -0.27, fold, 0, 0, 0),
-        (0.2, 0.06, -0.02, fold / 2 + 0.5, 0, 0, 0),
-        (max(0.2, np.sqrt(2 * apex / _GRAVITY) - 0.04), gap - 0.2, apex, 1.25, gap - 0.2, height + 0.13, 0.5),
-        (0.17, top - 0.24, height - 0.37, 1.05, top, height, 0),
-        (0.22, top - 0.12, height - 0.35, 0.8, top, height, 0),
+        (*crouch, 0, 0, 0),
+        (*take_off, 0, 0, 0),
+        (*apex, gap + feet[1], height + feet[2], feet[3]),
+        (*(landing + np.array([0, top, height, 0])), top, height, 0),
+        (0.22, top - 0.12, height - 0.36, 0.8, top, height, 0),
         (0.55, top, height, 0, top, height, 0),
     ]
     scene = (_ledge(face, face + _LEDGE_LENGTH, height, rng),)
     problem, keys = _leap(walker, speed, scene, (0.0, height), rows)
-    grip, raised = keys(0, 1, 1, 0.3, 0, 0, 0), keys(0.3, 0, 0, 0, 0.1, 0.1, 0.1)
-    problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * grip[:, None]
-    for side, sign in SIDES.items():
-        place = point(face + 0.09 + 0.3j * sign, height + 0.05 + raised)
-        problem.support(f"{side}_hand", place, 6 * grip**2, keys.between(_CROUCH, _TAKE_OFF), height)
+    grip, short = keys(0, 1, 1, 0.2, 0, 0, 0).clip(0), keys(1, 0, 0, 0, 0, 0, 0).clip(0)
+    problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * np.sqrt(grip)[:, None]
+    for side, sign in SIDES.items():  # The hands come down on the ledge from above.
+        place = point(face + 0.1 - 0.28 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
+        problem.support(f"{side}_hand", place, 6 * grip, keys.between(_CROUCH, _TAKE_OFF), height)
     return _finish(problem, "climb", seed)
 
 
