@@ -7,14 +7,23 @@ DDS_LIBRARY := $(firstword $(wildcard /usr/lib/*/libddsc.so))
 # The robot's tests get a network of their own, with nothing but loopback, where the system allows it.
 ISOLATED := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' --
 
-.PHONY: demo test lint benchmark robot
+.PHONY: demo test lint test-install benchmark robot
 
 demo: .venv/.plain
 	$(BIN)/metatron demo
 
 test: .venv/.test $(if $(DDS_LIBRARY),.venv/.test-robot)
-	$(BIN)/pytest --ignore tests/robot
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/robot --numprocesses 2 --dist worksteal
 	if $(ISOLATED) true; then $(ISOLATED) $(BIN)/pytest tests/robot; else $(BIN)/pytest tests/robot; fi
+
+# As a newcomer would: a clean environment, outside the checkout, offline. SOURCE may be a git URL.
+SOURCE ?= $$folder/*.whl
+test-install: .venv/.test
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder" build' EXIT; \
+	$(BIN)/python -m build --wheel --no-isolation --outdir "$$folder" >/dev/null; \
+	cd "$$folder"; $(PYTHON) -m venv clean; clean/bin/pip install --quiet $(SOURCE); \
+	if $(ISOLATED) true; then set -- $(ISOLATED); fi; \
+	"$$@" clean/bin/metatron demo --episodes 2 --video None; cd "$(CURDIR)"
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -22,7 +31,7 @@ lint: .venv/.test
 	$(BIN)/mypy
 
 benchmark: .venv/.plain
-	$(BIN)/pip install --quiet --editable ".[benchmark]"
+	$(BIN)/pip install --quiet --editable ".[train,benchmark]"
 	$(BIN)/python benchmarks/speed.py
 
 robot: .venv/.plain .venv/.dds

@@ -1,22 +1,24 @@
 """Speed and memory, beside bare MuJoCo and EnvPool's G1 task. Run it on an otherwise idle machine."""
 
+import argparse
+import pickle
 import statistics
 import subprocess
 import sys
 import time
 
-import envpool
 import gymnasium as gym
 import numpy as np
-from mujoco.batch import Batch
 
+import metatron_envs
 import metatron_policy
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.registration import TASKS
 from metatron_policy.cli.tables import print_table
 
-TRACKING = "Metatron/G1-Tracking-v0"
-ROUNDS = 5
+STEERING = "Metatron/G1-Steering-v0"
+SAMPLE = (STEERING, "Metatron/G1-Distill-v0", "Metatron/SOMA-Climbing-v0")
+ROUNDS = 3
 
 
 def median_rate(measure):
@@ -30,11 +32,14 @@ def timed(function, *arguments):
 
 
 def policy_for(env_id):
-    return metatron_policy.load("g1-tracker" if env_id.endswith(("Tracking-v0", "Distill-v0")) else "g1")
+    tracks = env_id.endswith(("Tracking-v0", "Distill-v0"))
+    return metatron_policy.load(gym.spec(env_id).kwargs["robot"] + "-tracker" * tracks)
 
 
 def envpool_rate(count, threads):
     """It needs about 110 MB for each environment, and is no faster with more than 32."""
+    import envpool
+
     pool = envpool.make("G1JoystickFlatTerrain-v1", env_type="gymnasium", num_envs=count, num_threads=threads)
     pool.reset()
     actions = np.random.default_rng(0).uniform(-0.3, 0.3, (1600 * threads // count, count, 29))
@@ -43,32 +48,46 @@ def envpool_rate(count, threads):
     )
 
 
-def vector_rates(env_id, count, physics, steps):
+def vector_rates(env_id, count, physics):
     """Steps a second of `make_vec`, and of bare `Batch.step` from the same states and controls.
 
     A shipped policy chooses the actions beforehand, so the bodies walk and episodes end as in use.
     """
     envs, policy = gym.make_vec(env_id, count, physics=physics, threads=2), policy_for(env_id)
-    batch, recorded = envs.simulation.backend.batch, []
+    backend, recorded, steps = envs.simulation.backend, [], min(200, max(4, 12_000 // count))
     observation, _ = envs.reset(seed=0)
+    for _ in range(min(steps, 25)):
+        observation = envs.step(policy(observation))[0]
+    under_way = pickle.dumps(envs)
     for _ in range(steps):
-        action, state = policy(observation), batch.state.copy()
+        action, state = policy(observation), backend.batch.state.copy()
         observation = envs.step(action)[0]
-        recorded.append((action, state, batch.ctrl.copy()))
-    bare, rates = Batch(envs.model, count, 2), []
+        recorded.append((action, state, backend.batch.ctrl.copy()))
+    rates = []
     for _ in range(ROUNDS):
-        envs.reset(seed=0)
+        envs, bare = pickle.loads(under_way), pickle.loads(under_way).simulation.backend.batch
         ours, theirs = sum(timed(envs.step, action)[0] for action, _, _ in recorded), 0.0
         for _, state, ctrl in recorded:
             bare.state[:], bare.ctrl = state, ctrl
-            theirs += timed(bare.step, None, PRESETS[physics].substeps, envs.simulation.backend.fresh_stage)[
-                0
-            ]
+            theirs += timed(bare.step, None, PRESETS[physics].substeps, backend.fresh_stage)[0]
         rates.append((steps * count / ours, steps * count / theirs))
     return np.median(rates, 0)
 
 
-def single_rate(env_id, steps=2000):
+def stepping_rate(env, count, steps):
+    """Under small random actions, so that bodies fall and reset, as early in learning."""
+    actions = np.random.default_rng(0).uniform(-0.3, 0.3, (steps, count, env.action_space.shape[-1]))
+    env.reset()
+    rate = median_rate(lambda: steps * count / timed(lambda: [env.step(action) for action in actions])[0])
+    env.close()
+    return rate
+
+
+def single_steering():
+    return metatron_envs.FlatObservation(gym.make(STEERING, action_mode="local"))
+
+
+def single_rate(env_id, steps=1000):
     """Resets are timed; the policy is not."""
     env, policy, actions = gym.make(env_id), policy_for(env_id), []
 
@@ -83,10 +102,10 @@ def single_rate(env_id, steps=2000):
     return median_rate(lambda: steps / timed(run, lambda step, observation: actions[step])[0])
 
 
-def policy_microseconds(count):
-    observation, _ = gym.make_vec("Metatron/G1-PushTest-v0", count).reset(seed=0)
+def policy_microseconds(name, count):
+    observation, _ = gym.make_vec(f"Metatron/{name.upper()}-Steering-v0", count).reset(seed=0)
     observation = observation if count > 1 else {key: rows[0] for key, rows in observation.items()}
-    policy = metatron_policy.load("g1", threads=1)
+    policy = metatron_policy.load(name, threads=1)
     return statistics.median(timed(policy, observation)[0] for _ in range(20 + 2000 // count)) / count * 1e6
 
 
@@ -112,33 +131,103 @@ def peak_megabytes(env_id):
     )
 
 
-def main():
-    pool_one, pool_two = envpool_rate(1, 1), envpool_rate(32, 2)
-    print(
-        f"EnvPool G1JoystickFlatTerrain-v1, 2 ms: {pool_one:,.0f} steps/s on 1 thread, {pool_two:,.0f} on 2"
-    )
-
-    cases = [(TRACKING, count, physics) for count in (256, 16, 4096) for physics in ("accurate", "fast")]
-    rows = []
-    for env_id, count, physics in cases + [
-        (env_id, 256, "accurate") for env_id in TASKS if env_id != TRACKING
-    ]:
-        ours, bare = vector_rates(env_id, count, physics, steps=200 if count <= 256 else 15)
-        step = f"{physics}, {20 // PRESETS[physics].substeps} ms"
-        rows.append(
-            (env_id, str(count), step, f"{ours:,.0f}", f"{ours / bare:.0%}", f"{ours / pool_two:.1f}x")
-        )
-    print_table(("make_vec, two threads", "Envs", "Physics", "Steps/s", "Of bare", "EnvPool"), rows)
-
+def vectors(pool):
     rows = []
     for env_id in TASKS:
-        rate, start, peak = single_rate(env_id), start_seconds(env_id), peak_megabytes(env_id)
-        rows.append((env_id, f"{rate:,.0f}", f"{rate / pool_one:.2f}x", f"{start:.2f}", f"{peak:.0f}"))
-    print_table(("gym.make", "Steps/s", "EnvPool", "Start, s", "MB at 4,096"), rows)
+        for physics in ("accurate", "fast")[: 1 + env_id.endswith("Tracking-v0")]:
+            rates = [vector_rates(env_id, count, physics) for count in pool.sizes]
+            cells = [f"{ours:,.0f}; {ours / bare:.0%}; {ours / pool.two:.1f}x" for ours, bare in rates]
+            rows.append((env_id, physics, *cells))
+    title = "make_vec, two threads: steps/s; share of bare; times EnvPool"
+    print_table(("Environment", "Physics", *map(str, pool.sizes)), rows, title)
 
-    rows = [(str(count), f"{policy_microseconds(count):.0f}") for count in (1, 16, 256, 1024)]
-    print_table(("Policy g1, one core: batch", "Microseconds a body"), rows)
+
+def singles(pool):
+    rows = [(env_id, f"{(rate := single_rate(env_id)):,.0f}", f"{rate / pool.one:.2f}x") for env_id in TASKS]
+    print_table(("gym.make", "Steps/s", "EnvPool"), rows)
+
+
+def adapters(pool):
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    from metatron_policy.sb3 import Sb3VecEnv
+
+    theirs = {
+        count: stepping_rate(SubprocVecEnv([single_steering] * count), count, 800 // count)
+        for count in (2, 8)
+    }
+    rows = [(f"SubprocVecEnv, {count}", f"{rate:,.0f}", "") for count, rate in theirs.items()]
+    for count in (8, 16, 256):
+        envs = metatron_envs.FlatObservation(gym.make_vec(STEERING, count, action_mode="local", threads=2))
+        rate = stepping_rate(Sb3VecEnv(envs), count, 60)
+        rows.append((f"Sb3VecEnv, {count}", f"{rate:,.0f}", f"{rate / max(theirs.values()):.1f}x"))
+    for count in (16, 256):
+        envs = metatron_envs.PromptActions(gym.make_vec(STEERING, count, threads=2), policy_for(STEERING))
+        rows.append(
+            (f"PromptActions, {count}: control steps", f"{5 * stepping_rate(envs, count, 10):,.0f}", "")
+        )
+    print_table(("On Steering", "Steps/s", "Of the best SubprocVecEnv"), rows)
+
+
+def starts(pool):
+    def command(*arguments):
+        line = [sys.executable, "-m", "metatron_policy.cli.main", *arguments]
+        return median_rate(lambda: timed(lambda: subprocess.run(line, check=True, capture_output=True))[0])
+
+    lines = ["--help", "list", "eval G1-Prompt-v0 --episodes 1 --set seconds=0.02"]
+    lines += [f"{name} --help" for name in ("demo", "benchmark", "motions import", "train student", "view")]
+    rows = [(f"metatron {line}", f"{command(*line.split()):.2f}") for line in lines]
+    rows += [(f"Import to the first step of {env_id}", f"{start_seconds(env_id):.2f}") for env_id in SAMPLE]
+    print_table(("Start", "Seconds"), rows)
+
+
+def memory(pool):
+    print_table(("make_vec at 4,096", "Peak MB"), [(each, f"{peak_megabytes(each):.0f}") for each in SAMPLE])
+
+
+def policies(pool):
+    sizes = (1, 16, 256, 1024)
+    rows = [(name, *(f"{policy_microseconds(name, size):.0f}" for size in sizes)) for name in ("g1", "soma")]
+    print_table(("Policy", *map(str, sizes)), rows, "Microseconds a body, on one core")
+
+
+def learners(pool):
+    from metatron_policy.configs import StudentTraining, TrackerTraining
+    from metatron_policy.training.compute import Compute
+    from metatron_policy.training.distillation import DistillationLearner
+    from metatron_policy.training.off_policy import OffPolicyLearner
+    from metatron_policy.training.ppo import PpoLearner
+
+    def rate(learner):
+        samples, began = 0, time.perf_counter()
+        while samples < 22_000:
+            samples += learner.advance(0.0)
+        samples, began = 0, time.perf_counter()
+        while time.perf_counter() < began + 5:
+            samples += learner.advance(0.0)
+        return samples / (time.perf_counter() - began)
+
+    kinds = {
+        OffPolicyLearner: TrackerTraining,
+        PpoLearner: TrackerTraining,
+        DistillationLearner: StudentTraining,
+    }
+    rows = [
+        (kind.__name__, f"{rate(kind(config(), Compute('cpu', 2), 0)):,.0f}")
+        for kind, config in kinds.items()
+    ]
+    print_table(("Learner, with its defaults", "Samples/s"), rows)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (vectors, singles, adapters, starts, memory, policies, learners)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--sizes", nargs="+", type=int, default=(16, 256, 4096))
+    pool = parser.parse_args()
+    pool.one, pool.two = envpool_rate(1, 1), envpool_rate(32, 2)
+    print(
+        f"EnvPool G1JoystickFlatTerrain-v1, 2 ms: {pool.one:,.0f} steps/s on 1 thread, {pool.two:,.0f} on 2"
+    )
+    for name in pool.parts:
+        parts[name](pool)

@@ -106,6 +106,8 @@ class TrackerTraining(RunSettings):
     """The run's folder. If it holds a run, that run is resumed."""
     motions: tuple[str, ...] = ("builtin",)
     """Folders or files of clips; `builtin` stands for the built-in motions."""
+    mirror: bool = True
+    """Add each clip's reflection."""
     learner: Literal["off-policy", "ppo"] = "off-policy"
     push: float = 0.0
     """Newtons up to which pushes grow, for as long as the next share of them is survived."""

@@ -21,6 +21,8 @@ from metatron_envs.robots import KEY_BODIES
 
 VARIED_FIELDS = ("geom_friction", "geom_solref", "body_mass", "body_ipos", "actuator_delay")
 BOX_FIELDS = ("geom_size", "body_inertia")
+_FASTEST = 300.0
+"""rad/s or m/s, past which a simulation has diverged."""
 _READ_FIELDS = ("qpos", "qvel", "xpos", "xmat", "actuator_force", "sensordata", "cvel", "subtree_com")
 
 
@@ -37,6 +39,7 @@ class Backend(abc.ABC):
         self._varied = self._pushing = False
         self._action_offset = self._floats(np.zeros((count, stage.robot.joint_count)))
         self.boxes = self._floats(np.zeros((count, stage.box_pool, 7)))
+        self._diverged = own.zeros(count) > 0
         self._fixed_boxes = xp.floats(np.tile(scene_rows(stage.scene, len(stage.scene)), (count, 1, 1)))
         self._floor_sensors = 3 * len(stage.floors)
         self._read_fields = _READ_FIELDS[: None if stage.robot.is_character else -2]
@@ -71,7 +74,8 @@ class Backend(abc.ABC):
         """The fields that are read, side by side, in float32."""
 
     @abc.abstractmethod
-    def _diverged(self) -> Array: ...
+    def _failed(self) -> Array:
+        """The simulations in which MuJoCo has found a fault since they were cleared."""
 
     @abc.abstractmethod
     def snapshot(self, index: int) -> mujoco.MjData:
@@ -127,6 +131,12 @@ class Backend(abc.ABC):
         if kick is not None:
             batch.qvel[:, self._qvel_index[:6]] += self._floats(kick)
         self._advance(skip)
+        # MuJoCo notices a blow-up only steps later, when its numbers would have ruined a learner's statistics.
+        broken = self._failed() | ~(abs(batch.qvel) < _FASTEST).all(1)
+        if broken.any():
+            self._clear(ids := self._ids(broken))
+            self._forward(ids)
+            self._diverged |= broken
 
     def reset(
         self,
@@ -139,6 +149,7 @@ class Backend(abc.ABC):
         """Start the masked simulations afresh, with the motors holding the given joint angles."""
         ids = self._ids(mask)
         self._clear(ids)
+        self._diverged[ids] = False
         if variation is not None:
             self._vary(ids, variation)
         if boxes is not None:
@@ -215,7 +226,7 @@ class Backend(abc.ABC):
             load_qpos=load,
             foot_contact=found[:, :2] > 0,
             fallen=found[:, 2] > found[:, 0] + found[:, 1],
-            diverged=xp.asarray(self._diverged()),
+            diverged=xp.asarray(self._diverged | False),
             surroundings=self._surroundings(qpos, *links) if links else None,
         )
 

@@ -70,7 +70,7 @@ class MujocoBatch(Backend):
     def _row(self) -> np.ndarray:
         return np.concatenate(self._fields, 1, dtype=np.float32)
 
-    def _diverged(self) -> np.ndarray:
+    def _failed(self) -> np.ndarray:
         return self._blow_ups.any(1)
 
     def snapshot(self, index: int) -> mujoco.MjData:

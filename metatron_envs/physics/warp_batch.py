@@ -21,7 +21,6 @@ _WRITTEN_FIELDS = ("ctrl", "xfrc_applied", "history", "mocap_pos", "mocap_quat",
 _CONTACTS, _CONSTRAINTS = 96, 512
 """Room for each simulation. One that needs more ends as diverged, rather than lose contacts unseen."""
 _OUT_OF_ROOM = ~int(mjw.OverflowType.ITERATIONS | mjw.OverflowType.LS_ITERATIONS)
-_FASTEST = 1e6
 
 
 class WarpBatch(Backend):
@@ -37,7 +36,6 @@ class WarpBatch(Backend):
             self._data = mjw.make_data(self.model, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         names = self._read_fields + _WRITTEN_FIELDS
         self.batch = types.SimpleNamespace(**{name: wp.to_torch(getattr(self._data, name)) for name in names})
-        self._blown_up = xp.zeros(count) > 0
         self._graph: Any = None
 
     @contextlib.contextmanager
@@ -55,12 +53,11 @@ class WarpBatch(Backend):
         return wp.to_torch(getattr(self._model, name))
 
     def _mask(self, ids: Array) -> Array:
-        return (self._blown_up & False).index_fill(0, ids, True)
+        return (self._diverged & False).index_fill(0, ids, True)
 
     def _clear(self, ids: Array) -> None:
         with self._on_device():
             mjw.reset_data(self._model, self._data, wp.from_torch(self._mask(ids)))
-        self._blown_up[ids] = False
 
     @contextlib.contextmanager
     def _only(self, ids: Array) -> Iterator[None]:
@@ -96,17 +93,12 @@ class WarpBatch(Backend):
                     with wp.ScopedCapture() as capture:
                         self._control_step()
                     self._graph = capture.graph
-        broken = ~(abs(self.batch.qvel) < _FASTEST).all(1) | (self.batch.overflow & _OUT_OF_ROOM != 0)
-        if broken.any():  # As MuJoCo does, so that no observation holds a NaN.
-            self._clear(ids := self._ids(broken))
-            self._forward(ids)
-            self._blown_up |= broken
 
     def _row(self) -> Array:
         return self._xp.concat([getattr(self.batch, name).flatten(1) for name in self._read_fields], 1)
 
-    def _diverged(self) -> Array:
-        return self._blown_up.clone()
+    def _failed(self) -> Array:
+        return self.batch.overflow & _OUT_OF_ROOM != 0
 
     def snapshot(self, index: int) -> mujoco.MjData:
         data = mujoco.MjData(self.model)

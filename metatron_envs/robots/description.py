@@ -30,6 +30,8 @@ class Motor:
     kp: float
     kd: float
     scale: float | None = None
+    firming: float = 0.0
+    """A tracker adds this many times the joint's error to its target, where kp is too soft to stand on."""
 
     @property
     def action_scale(self) -> float:

@@ -8,9 +8,9 @@ _ARMATURE, _SPEED_LIMIT = 0.02, 40.0
 _PITCH_ROLL_YAW, _PITCH_YAW_ROLL = ("pitch", "roll", "yaw"), ("pitch", "yaw", "roll")
 
 
-def _motor(torque_limit: float, kp: float, kd: float, scale: float) -> Motor:
+def _motor(torque_limit: float, kp: float, kd: float, scale: float, firming: float = 0.0) -> Motor:
     """Limits and gains are NVIDIA's. Scales are ours: small where a hinge does little for balance."""
-    return Motor(torque_limit, _SPEED_LIMIT, _ARMATURE, kp, kd, scale)
+    return Motor(torque_limit, _SPEED_LIMIT, _ARMATURE, kp, kd, scale, firming)
 
 
 def _three(joint: str, motor: Motor, order: tuple[str, ...] = _PITCH_ROLL_YAW) -> dict[str, Motor]:
@@ -21,8 +21,8 @@ _LEG = {
     **_three("hip", _motor(300, 500, 50, 0.22)),
     "knee": _motor(300, 500, 50, 0.25),
     **_three("shin", _motor(300, 500, 50, 0.1), ("roll", "yaw")),
-    **_three("ankle", _motor(300, 100, 20, 0.4), ("pitch", "roll")),
-    "ankle_yaw": _motor(300, 100, 20, 0.1),
+    **_three("ankle", _motor(300, 100, 20, 0.4, firming=2), ("pitch", "roll")),
+    "ankle_yaw": _motor(300, 100, 20, 0.1, firming=2),
     "toe_pitch": _motor(300, 60, 12, 0.15),
     **_three("toe", _motor(300, 60, 12, 0.1), ("roll", "yaw")),
 }

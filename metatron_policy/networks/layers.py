@@ -47,7 +47,7 @@ class Normalizer(nn.Module):
     """Standardises by the first samples of training, and is fixed from then on."""
 
     _SAMPLES = 500_000
-    _LEAST_STD = 0.05
+    _LEAST_STD, _LARGEST = 0.05, 40.0
     mean: Tensor
     variance: Tensor
     count: Tensor
@@ -62,7 +62,7 @@ class Normalizer(nn.Module):
     def update(self, rows: Tensor) -> None:
         if self.count >= self._SAMPLES:
             return
-        rows = ranks.gathered(rows)
+        rows = ranks.gathered(rows).clamp(-self._LARGEST, self._LARGEST)
         self.count += len(rows)
         share, shift = len(rows) / self.count, rows.mean(0) - self.mean
         self.variance.lerp_(rows.var(0, correction=0) + (1 - share) * shift**2, share)

@@ -23,11 +23,14 @@ class TrackingFeatures(nn.Module):
 
     per_scale: Tensor
     lead: Tensor
+    firming: Tensor
     major: Tensor
 
     def __init__(self, robot: Robot, sizes: dict[str, int]) -> None:
         super().__init__()
-        per_joint = {"per_scale": 1 / robot.per_joint("action_scale"), "lead": robot.per_joint("lead")}
+        per_joint = {"per_scale": 1 / robot.per_joint("action_scale"), "firming": robot.per_joint("firming")}
+        # The reference is a step ahead, which is no error.
+        per_joint["lead"] = robot.per_joint("lead") - robot.per_joint("firming") * robot.control_dt
         for name, values in per_joint.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
         self._all_major = not robot.minor_joints
@@ -39,9 +42,10 @@ class TrackingFeatures(nn.Module):
         self.state_size = sum(own[key] for key in HISTORY_KEYS)
 
     def centre(self, observation: Observation) -> Tensor:
-        return (
-            observation["reference_joint_pos"] + self.lead * observation["reference_joint_vel"]
-        ) * self.per_scale
+        """The joint targets that a residual of zero stands for, in action scales."""
+        wanted = observation["reference_joint_pos"]
+        firmed = wanted + self.firming * (wanted - observation["joint_pos"])
+        return (firmed + self.lead * observation["reference_joint_vel"]) * self.per_scale
 
     def forward(self, observation: Observation, prefix: str = "") -> Tensor:
         """With the prefix `"true_"`, from the privileged keys."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from metatron_envs.actions import RESIDUAL_SPAN
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Normalizer, PolicyNetwork
@@ -29,7 +28,7 @@ class TrackerLearner(Learner):
             Pushing(config.push, config.survived),
             seed,
             motions=config.motions,
-            action_mode="residual",
+            mirror=config.mirror,
             skill="free",
             fallen=config.fallen,
             tug=config.tug,
@@ -53,7 +52,10 @@ class TrackerLearner(Learner):
 
     def act(self, residual: Tensor) -> Outcome:
         """Step the environments. Rewards are scaled so that values lie between 0 and 1."""
-        outcome = self.arena.step((residual @ self.policy.to_joints / RESIDUAL_SPAN).cpu().numpy())
+        centre = self.policy.features.centre(self.compute.tensors(self.arena.observation))
+        outcome = self.arena.step(
+            self.policy.to_action(centre + residual @ self.policy.to_joints).cpu().numpy()
+        )
         reward = outcome.reward + self.config.survival * (1 - outcome.reward)
         outcome = outcome._replace(reward=reward * (1 - self.config.discount))
         return Outcome(*map(self.compute.tensor, outcome))  # type: ignore[arg-type]
