@@ -14,12 +14,14 @@ from metatron_envs.sensing.frame import SensorFrame
 ACTION_MODES = ("full", "local", "residual")
 OVERREACH = 2.5
 """Scales by which a target may pass a joint limit; soft gains need that for full torque."""
+_CHARACTER_REACH = 1.0
+"""Radians more for a character, whose damping is so strong that a target must lead a fast joint by far."""
 LOCAL_SPAN = 2.0
 RESIDUAL_SPAN = 4.0
 
 
 def target_range(robot: Robot) -> tuple[np.ndarray, np.ndarray]:
-    margin = OVERREACH * robot.per_joint("action_scale")
+    margin = OVERREACH * robot.per_joint("action_scale") + _CHARACTER_REACH * robot.is_character
     return robot.joint_range[:, 0] - margin, robot.joint_range[:, 1] + margin
 
 

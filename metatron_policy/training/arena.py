@@ -53,7 +53,8 @@ class Arena:
     def __init__(
         self, task: str, settings: RunSettings, count: int, pushing: Pushing, seed: int, **options: Any
     ) -> None:
-        varies = settings.randomize and not get_robot(settings.robot).is_character
+        robot = get_robot(settings.robot)
+        varies = settings.randomize and not robot.is_character
         device = (
             "cpu" if not settings.simulate_on_device else "warp-cpu" if settings.device == "cpu" else "cuda"
         )
@@ -68,7 +69,8 @@ class Arena:
             leash=True,
             start_noise=True,
             shortest=0.5,
-            body_limit=0.25,
+            # A leap that comes a moment late must be seen through to its landing.
+            body_limit=0.45 if robot.is_character else 0.25,
             push=pushing.strongest,
             # Every rank needs the get-ups, if it is to start from falls.
             shard=(0, 1) if options.get("fallen") else (ranks.rank(), ranks.count()),

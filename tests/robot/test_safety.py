@@ -56,6 +56,7 @@ def test_the_preflight_names_each_problem_and_sends_nothing(capsys, monkeypatch)
     ("arguments", "words"),
     [
         (("--fault", "switcher=absent"), "switcher"),
+        (("--fault", "switcher=slow"), "switcher timed out"),
         (("--released", "--fault", "rival=true"), "another program"),
     ],
 )
@@ -113,6 +114,15 @@ def test_each_fault_ends_in_damping_and_the_robot_can_be_started_again(rig, driv
         time.sleep(0.3)
     with pytest.raises(SafetyStop, match="left_ankle_roll_joint"):
         env.reset()
+
+
+def test_a_robot_that_cuts_its_power_ends_the_episode(rig, drive):
+    robot, env = rig(confirm=lambda question: True)
+    observation = drive(env, env.reset()[0], 0.1)
+    robot("fault surge=1")
+    with pytest.raises(SafetyStop, match="stale state"):
+        drive(env, observation, 2.0)
+    assert robot()["control"] == "off"
 
 
 def test_a_faulty_caller_ends_in_damping(rig, drive, until):

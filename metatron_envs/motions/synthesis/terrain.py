@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
@@ -15,27 +16,27 @@ from metatron_envs.robots.description import SIDES
 from metatron_envs.robots.posing import standing_qpos
 
 _LEDGE_LENGTH, _GRAVITY = 6.0, 9.81
+_HEIGHTS = (0.4, 1.05)
 _OVERLAP = 0.2
 """Seconds by which a leap begins before the last step ends: a policy might stay in a pause for ever."""
-_CROUCH, _TAKE_OFF, _APEX = 1, 2, 3
-# For ledges of 0.35 and 1.1 m: the seconds, and the pelvis's way, rise and pitch, at the crouch, the take-off,
-# the apex and (from where the feet land) the landing; then the same for the feet at the apex, from the edge.
-# They were found by a search in simulation, so that motors can drive them.
-_VAULTS = np.array([
-    [
-        (0.68, 0.03, -0.34, 1.23),
-        (0.16, 0.24, -0.08, 1.06),
-        (0.29, 0.44, 0.21, 1.30),
-        (0.13, -0.16, -0.26, 1.19),
-        (0.00, -0.24, 0.13, 0.82),
-    ],
-    [
-        (0.74, 0.18, -0.34, 0.24),
-        (0.23, 0.42, 0.02, 1.10),
-        (0.24, 0.36, 0.79, 1.59),
-        (0.12, -0.22, -0.35, 0.91),
-        (0.00, -0.11, 0.15, 0.71),
-    ],
+_CROUCH, _TAKE_OFF, _APEX, _LANDING = 1, 2, 3, 4
+
+
+class _Jump(NamedTuple):
+    """Each triple is the pelvis's way, rise and pitch, from standing."""
+
+    crouch: np.ndarray
+    take_off: np.ndarray
+    landing: np.ndarray
+    """From standing where the feet land."""
+    apex: np.ndarray
+    """How far the feet are ahead of the pelvis, how far it has risen in flight, and its pitch."""
+
+
+_LOW_VAULT, _HIGH_VAULT, _HOP = np.array([
+    [(-0.01, -0.34, 0.95), (0.20, -0.04, 0.90), (-0.21, -0.28, 1.00), (-0.01, 0.25, 1.10)],
+    [(0.02, -0.35, 0.60), (0.19, -0.01, 0.65), (-0.23, -0.42, 1.15), (-0.08, 0.68, 1.20)],
+    [(0.01, -0.23, 0.40), (0.24, -0.03, 0.38), (-0.13, -0.10, 0.35), (0.00, 0.07, 0.38)],
 ])  # fmt: skip
 
 
@@ -51,21 +52,36 @@ def _approach(robot: Robot, rng: np.random.Generator) -> tuple[Walker, float]:
 
 
 def _leap(
-    walker: Walker, speed: float, scene: Scene, floors: tuple[float, float], rows: list[Any]
+    walker: Walker, speed: float, scene: Scene, floors: tuple[float, float], distance: float, jump: _Jump
 ) -> tuple[PathProblem, Keys]:
-    """Jump with both feet, and walk on.
-
-    A row holds the seconds to a key; the pelvis's way, rise and pitch; and the feet's way, rise and pitch.
-    """
-    table, began = np.array([(0.0,) * 7, *rows]), walker.seconds - _OVERLAP
-    walker.stand(table[:, 0].sum() - 2 * _OVERLAP)
+    """Jump with both feet from one floor to the other, in free flight, and walk on."""
+    lift = floors[1] - floors[0]
+    end, (feet_ahead, rise, apex_pitch) = np.array([distance, lift, 0]), jump.apex
+    landing, peak = jump.landing + end, jump.take_off[1] + rise
+    up, down = (np.sqrt(2 * max(height, 0.03) / _GRAVITY) for height in (rise, peak - landing[1]))
+    forward = (landing[0] - jump.take_off[0]) / (up + down)
+    apex = np.array([jump.take_off[0] + forward * up, peak, apex_pitch])
+    squat = end + np.array([-0.11, min(jump.landing[1] - 0.03, -0.25 - 0.25 * down), 0.85])
+    push = 2 * (jump.take_off[1] - jump.crouch[1]) / (_GRAVITY * up)
+    durations, began = [0.65, push, up, down, 0.2, 0.55], walker.seconds - _OVERLAP
+    walker.stand(sum(durations) - 2 * _OVERLAP)
     walker.walk(speed, 0.0, 2.0)
-    keys = Keys(began, table[1:, 0], walker.frames, walker.robot.control_dt)
-    way, rise, pitch, feet_way, feet_rise, feet_pitch = keys(*table[:, 1:]).T
-    surface = np.where(keys.clock < keys.times[_APEX], *floors)
-    shift = point(feet_way, floors[0] + feet_rise)
-    problem, pelvis, heading = walker.problem(scene, Footing(shift[:, None], surface[:, None], feet_pitch))
-    lean(problem, pelvis + point(way, floors[0] + rise), heading, pitch, 12.0)
+
+    keys = Keys(began, durations, walker.frames, walker.robot.control_dt)
+    stops = np.array([0 * end, jump.crouch, jump.take_off, apex, landing, squat, end])
+    rates = np.zeros((len(stops), 2))
+    rates[_TAKE_OFF : _LANDING + 1] = [(forward, _GRAVITY * seconds) for seconds in (up, 0, -down)]
+    path = CubicHermiteSpline(keys.times, stops[:, :2], rates)(keys.clock.clip(*keys.times[[0, -1]]))
+    # In flight the feet go with the pelvis, and are drawn up over the higher floor.
+    tucked = (feet_ahead, max(lift, 0) + 0.13 - peak)
+    legs = [-stops[_TAKE_OFF, :2]] * 3 + [tucked] + [-jump.landing[:2]] * 3
+    before = keys.clock < keys.times[_APEX]
+    feet = np.where(keys.between(_TAKE_OFF, _LANDING)[:, None], path + keys(*legs), ~before[:, None] * end[:2])
+    surface, pitch = np.where(before, *floors), keys(*stops[:, 2])
+    shift = point(feet[:, 0], np.maximum(floors[0] + feet[:, 1], surface))
+    footing = Footing(shift[:, None], surface[:, None], keys(0, 0, 0, 0.3, 0, 0, 0))
+    problem, pelvis, heading = walker.problem(scene, footing)
+    lean(problem, pelvis + point(path[:, 0], floors[0] + path[:, 1]), heading, pitch, 12.0)
     problem.orient(problem.robot.links["torso"], turned(heading, pitch), 3.0)
     problem.posture[:, problem.joints("shoulder_pitch")] -= pitch[:, None]
     problem.posture[:, problem.joints("lower_neck_pitch", "head_pitch")] -= 0.2 * pitch[:, None]
@@ -81,25 +97,15 @@ def _finish(problem: PathProblem, kind: str, seed: int, floor: float = 0.0) -> C
 
 
 def climb(robot: Robot, seed: int) -> Clip:
-    """Put both hands on a ledge of 0.35 to 1.1 m, and vault onto it in a tuck."""
+    """Put both hands on a ledge of 0.4 to 1.05 m, and vault onto it in a tuck."""
     rng = np.random.default_rng(seed)
-    height, gap = rng.uniform(0.35, 1.1), rng.uniform(0.48, 0.58)
+    height, gap = rng.uniform(*_HEIGHTS), rng.uniform(0.5, 0.6)
     walker, speed = _approach(robot, rng)
-    face, top, along = walker.stance().real + gap, gap + 0.2, (height - 0.35) / 0.75
-    table = (1 - along) * _VAULTS[0] + along * _VAULTS[1]
-    table[:3, 1] += (gap - 0.53) * np.array([0.2, 0.4, 0.8])
-    crouch, take_off, apex, landing, feet = table
-    rows = [
-        (*crouch, 0, 0, 0),
-        (*take_off, 0, 0, 0),
-        (*apex, gap + feet[1], height + feet[2], feet[3]),
-        (*(landing + np.array([0, top, height, 0])), top, height, 0),
-        (0.22, top - 0.12, height - 0.36, 0.8, top, height, 0),
-        (0.55, top, height, 0, top, height, 0),
-    ]
+    face, along = walker.stance().real + gap, np.interp(height, _HEIGHTS, (0, 1))
     scene = (_ledge(face, face + _LEDGE_LENGTH, height, rng),)
-    problem, keys = _leap(walker, speed, scene, (0.0, height), rows)
-    grip, short = keys(0, 1, 1, 0.2, 0, 0, 0).clip(0), keys(1, 0, 0, 0, 0, 0, 0).clip(0)
+    jump = _Jump(*((1 - along) * _LOW_VAULT + along * _HIGH_VAULT))
+    problem, keys = _leap(walker, speed, scene, (0.0, height), gap + 0.16, jump)
+    grip, short = keys(0, 1, 1, 0.1, 0, 0, 0).clip(0), keys(1, 0, 0, 0, 0, 0, 0).clip(0)
     problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * np.sqrt(grip)[:, None]
     for side, sign in SIDES.items():  # The hands come down on the ledge from above.
         place = point(face + 0.1 - 0.28 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
@@ -108,22 +114,14 @@ def climb(robot: Robot, seed: int) -> Clip:
 
 
 def drop(robot: Robot, seed: int) -> Clip:
-    """Hop off a ledge of 0.35 to 1.1 m, and land in a crouch."""
+    """Hop off such a ledge, and land in a crouch."""
     rng = np.random.default_rng(seed)
-    height, gap = rng.uniform(0.35, 1.1), rng.uniform(0.24, 0.34)
+    height, gap = rng.uniform(*_HEIGHTS), rng.uniform(0.22, 0.32)
     walker, speed = _approach(robot, rng)
-    edge, below = walker.stance().real + gap, gap + 0.55
-    fall, sink = np.sqrt(2 * (height + 0.16) / _GRAVITY), 0.25 + 0.12 * height
-    rows = [
-        (0.5, 0.04, -0.22, 0.55, 0, 0, 0),
-        (0.17, 0.22, -0.05, 0.45, 0, 0, 0),
-        (0.15, 0.22 + 0.3 * (below - 0.4), 0.06, 0.4, gap + 0.1, 0.2, 0.2),
-        (fall, below - 0.18, -height - 0.1, 0.35, below, -height, 0),
-        (0.2, below - 0.1, -height - sink, 0.75, below, -height, 0),
-        (0.55, below, -height, 0, below, -height, 0),
-    ]
+    edge = walker.stance().real + gap
     scene = (_ledge(edge - _LEDGE_LENGTH, edge, height, rng),)
-    return _finish(_leap(walker, speed, scene, (height, 0.0), rows)[0], "drop", seed, height)
+    problem, _ = _leap(walker, speed, scene, (height, 0.0), gap + 0.5 + 0.25 * height, _Jump(*_HOP))
+    return _finish(problem, "drop", seed, height)
 
 
 def steps(robot: Robot, seed: int) -> Clip:
