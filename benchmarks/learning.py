@@ -28,7 +28,9 @@ if __name__ == "__main__":
         returns = [float(row["rollout/ep_rew_mean"]) for row in rows]
         axes.plot(minutes, returns)
         axes.set(title=title, xlabel="Minutes", ylabel="Return, of at most 1,050", ylim=(0, 1050))
-        result = metatron_policy.evaluate("Metatron/G1-Steering-v0", find_policy(str(out / f"{name}.zip")), 50)
+        result = metatron_policy.evaluate(
+            "Metatron/G1-Steering-v0", find_policy(str(out / f"{name}.zip")), 50
+        )
         print(f"{title}: from {returns[0]:.0f} to {returns[-1]:.0f} in {minutes[-1]:.1f} min; {rate(result)}")
         print(result["metrics"])
     figure.savefig(out / "sb3.png", dpi=80)

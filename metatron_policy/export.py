@@ -19,7 +19,8 @@ from metatron_policy.stamping import write_stamped
 def export_onnx(network: PolicyNetwork, path: str | Path) -> None:
     """The graph takes `observation`, the keys of the metadata's `inputs` side by side, and gives `action`."""
     model = to_onnx(network, sum(network.inputs.values()))
-    write_stamped(model, path, network.robot, {**describe(network), "training": network.record})
+    trained = {"training": network.record} if network.record else {}
+    write_stamped(model, path, network.robot, {**describe(network), **trained})
 
 
 def to_onnx(network: torch.nn.Module, width: int) -> onnx.ModelProto:

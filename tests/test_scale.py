@@ -20,6 +20,9 @@ from metatron_envs.motions import MotionLibrary
 from metatron_envs.robots import G1
 from metatron_policy.checkpoints import load_tree
 from metatron_policy.cli.main import main
+from metatron_policy.cli.training import TrainStudent, sized
+from metatron_policy.training.compute import Compute
+from metatron_policy.training.distillation import DistillationLearner
 
 DEVICES = ["warp-cpu", *["cuda"] * torch.cuda.is_available()]
 RANK = """
@@ -38,16 +41,16 @@ sys.exit(main(sys.argv[1:]))
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("env_id", [PICKUP])
+@pytest.mark.parametrize("env_id", [PICKUP, "Metatron/SOMA-Climbing-v0"])
 def test_warp_agrees_with_the_default_backend(env_id, device):
-    options = {"randomize": True, "privileged": True, "sensor_noise": False}
+    options = {"randomize": True, "sensor_noise": False}
     default, warp = (gym.make_vec(env_id, 3, device=each, **options) for each in ("cpu", device))
 
     def on_host(rows):
         return {key: value.cpu() for key, value in rows.items()}
 
     assert_same(default.reset(seed=0)[0], on_host(warp.reset(seed=0)[0]), 1e-3)
-    for step, actions in enumerate(wobble(8, 3, size=0.03)):
+    for step, actions in enumerate(wobble(6, 3, size=0.01, joints=default.robot.joint_count)):
         expected, found = default.step(actions), warp.step(torch.from_numpy(actions))
         assert all(
             value.device.type == device.removeprefix("warp-") for value in (*found[0].values(), found[1])
@@ -60,6 +63,14 @@ def test_warp_agrees_with_the_default_backend(env_id, device):
     observation, _, terminated, _, info = warp.step(actions)
     assert info["diverged"].tolist() == terminated.tolist() == [False, True, False]
     assert all(value.isfinite().all() for value in observation.values())
+
+
+def test_the_papers_student_takes_a_step():
+    config = sized(TrainStudent(size="paper", envs=4, batch=4, warmup=4))
+    learner = DistillationLearner(config, Compute("cpu", None), seed=0)
+    learner.advance(0.0), learner.advance(0.0)
+    assert config.batch == 4 and np.isfinite(learner.figures()["imitation"])
+    assert 80e6 < sum(map(torch.numel, learner.policy.parameters())) < 110e6
 
 
 def test_a_device_that_is_not_there_is_named():

@@ -12,7 +12,7 @@ import metatron_policy
 from metatron_envs.motions import Clip, MotionLibrary
 from metatron_envs.motions.falls import POSTURES, posture, settled_poses
 from metatron_envs.motions.recipe import Recipe
-from metatron_envs.motions.synthesis import MAKERS, get_up, natural_walk, pick_up, reach, sit, walk
+from metatron_envs.motions.synthesis import MAKERS, get_up, kinds, natural_walk, pick_up, reach, sit, walk
 from metatron_envs.motions.synthesis.fitting import fit_gait
 from metatron_envs.motions.synthesis.reaching import reach_targets
 from metatron_envs.motions.synthesis.walks import CAPTURED_GAIT
@@ -25,7 +25,7 @@ from metatron_policy.rollouts import Rollouts
 SEAT = list(G1.contact_points).index("seat")
 
 
-@pytest.mark.parametrize("kind", MAKERS)
+@pytest.mark.parametrize("kind", kinds("g1"))
 def test_made_clips_are_clean_and_a_shipped_tracker_follows_them(kind):
     clips = [MAKERS[kind](G1, seed) for seed in range(1000, 1002 if "walk" in kind else 1003)]
     for clip in clips:

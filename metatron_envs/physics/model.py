@@ -119,7 +119,8 @@ class Stage:
                 target=name,
                 trntype=mujoco.mjtTrn.mjTRN_JOINT,
                 forcerange=(-motor.torque_limit, motor.torque_limit),
-                forcelimited=True,
+                # A clamped motor loses its implicit damping, and a character's light links then blow up.
+                forcelimited=not self.robot.is_character,
                 ctrllimited=False,
                 nsample=delay_steps,
                 delay=delay_steps * self.timestep,

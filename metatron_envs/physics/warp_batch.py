@@ -13,6 +13,7 @@ import numpy as np
 import warp as wp
 
 from metatron_envs.arrays import Array, Namespace
+from metatron_envs.geometry import quat_axes
 from metatron_envs.physics.backend import BOX_FIELDS, VARIED_FIELDS, Backend
 from metatron_envs.physics.model import Stage
 
@@ -28,13 +29,14 @@ class WarpBatch(Backend):
         super().__init__(stage, count, xp, xp)
         wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
         self._device, option = wp.get_device(device), self.model.opt
+        option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # Warp refuses this flag.
         if option.solver == mujoco.mjtSolver.mjSOL_PGS:  # Warp has none.
             option.solver = mujoco.mjtSolver.mjSOL_NEWTON
         with self._on_device():
             varied = dict.fromkeys(VARIED_FIELDS + BOX_FIELDS + _DERIVED_FIELDS, count)
             self._model = mjw.put_model(self.model, varied)
             self._data = mjw.make_data(self.model, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
-        names = self._read_fields + _WRITTEN_FIELDS
+        names = {*self._read_fields, *_WRITTEN_FIELDS, "xquat"} - {"xmat"}
         self.batch = types.SimpleNamespace(**{name: wp.to_torch(getattr(self._data, name)) for name in names})
         self._graph: Any = None
 
@@ -95,6 +97,7 @@ class WarpBatch(Backend):
                     self._graph = capture.graph
 
     def _row(self) -> Array:
+        self.batch.xmat = quat_axes(self.batch.xquat).mT  # Warp keeps only the quaternions.
         return self._xp.concat([getattr(self.batch, name).flatten(1) for name in self._read_fields], 1)
 
     def _failed(self) -> Array:

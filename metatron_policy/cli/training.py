@@ -16,16 +16,19 @@ if TYPE_CHECKING:
     from metatron_policy.training.run import Ledger
 
 
-def _train(config: TrainTracker | TrainStudent, kind: str) -> None:
+def sized(config: TrainTracker | TrainStudent) -> TrainTracker | TrainStudent:
+    if config.size != "paper":
+        return config
+    sizes = PAPER_SIZES["tracker" if isinstance(config, TrainTracker) else "student"]
+    unset = {
+        field.name for field in dataclasses.fields(config) if getattr(config, field.name) == field.default
+    }
+    return dataclasses.replace(config, **{key: value for key, value in sizes.items() if key in unset})
+
+
+def _train(config: TrackerTraining | StudentTraining) -> None:
     from metatron_policy.training.run import train
 
-    if config.size == "paper":
-        unset = {
-            field.name for field in dataclasses.fields(config) if getattr(config, field.name) == field.default
-        }
-        config = dataclasses.replace(
-            config, **{key: value for key, value in PAPER_SIZES[kind].items() if key in unset}
-        )
     ledger = train(config)
     if os.environ.get("RANK", "0") == "0":
         _report(ledger, config.out)
@@ -47,7 +50,7 @@ class TrainTracker(TrackerTraining):
     """With `paper`, every setting that stands at its default takes the paper's size."""
 
     def run(self) -> None:
-        _train(self, "tracker")
+        _train(sized(self))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,7 @@ class TrainStudent(StudentTraining):
     """With `paper`, every setting that stands at its default takes the paper's size."""
 
     def run(self) -> None:
-        _train(self, "student")
+        _train(sized(self))
 
 
 @dataclasses.dataclass(frozen=True)

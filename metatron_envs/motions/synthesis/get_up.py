@@ -11,48 +11,18 @@ from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.ik import PathProblem
 from metatron_envs.motions.synthesis.choreography import Keys, finish, point
 from metatron_envs.motions.synthesis.floor_poses import BRISKEST, STATIONS, Route
+from metatron_envs.motions.synthesis.rolling_over import ROLLS
 from metatron_envs.robots import Robot
 from metatron_envs.robots.description import SIDES
 
 _LYING = ("prone", "side", "supine")
 _FIRST_REST, _ROLL_RADIUS = 0.1, 0.11
 
-# Rolls over the left side: their seconds, and at even steps the angle from face down and what is added
-# to the joints. The one from the back was found by a search in simulation, so that motors can drive it.
-_ROLLS: dict[str, tuple[float, tuple[float, ...], dict[str, tuple[float, ...]]]] = {
-    "prone": (0.4, (0, 0), {}),
-    "side": (
-        0.7,
-        (1.57, 1.0, 0),
-        {"right_hip_pitch": (-0.8, -0.7, 0), "right_knee": (0.9, 0.8, 0), "left_knee": (0.2, 0.2, 0)},
-    ),
-    "supine": (
-        1.25,
-        (3.14, 2.92, 1.93, 1.0, 0),
-        {
-            "left_hip_pitch": (0, -0.3, -0.2, -0.5, 0),
-            "left_hip_roll": (0, 0.4, -0.1, -0.3, 0),
-            "left_hip_yaw": (0, 0.1, 0.4, 0.8, 0.1),
-            "left_knee": (0, 0.4, 0, 0, 0),
-            "right_hip_pitch": (0, -0.2, 0.6, 0.5, 0),
-            "right_hip_roll": (0, -0.7, -0.4, 0.1, 0),
-            "right_hip_yaw": (0, 0.1, -0.5, -1.1, -0.2),
-            "right_knee": (0, 0.4, 1.1, 1.3, 0.2),
-            "waist_yaw": (0, -0.2, -0.3, 0.8, 0.1),
-            "left_shoulder_pitch": (0, -0.3, -0.5, -0.2, 0),
-            "left_shoulder_roll": (0, 0.1, 0, -0.3, -0.1),
-            "left_elbow": (0, 0.7, 0.6, -0.2, 0),
-            "right_shoulder_pitch": (0, 0.2, 0.7, 0.3, 0),
-            "right_shoulder_roll": (0, 0.25, 0.25, -0.2, 0),
-        },
-    ),
-}
-
 
 def _get_up(robot: Robot, seed: int, pace: float, kind: str) -> Clip:
     dt = robot.control_dt
     # A roll lives on its momentum, so it keeps its own pace.
-    roll_seconds, angles, additions = _ROLLS[_LYING[seed % len(_LYING)]]
+    roll_seconds, angles, additions = ROLLS[robot.name][_LYING[seed % len(_LYING)]]
     durations = [roll_seconds, *np.multiply(BRISKEST, pace)]
     problem = PathProblem(robot, round(max(_FIRST_REST + sum(durations) + 1.2, 5.1) / dt))
     route = Route(problem, STATIONS, _FIRST_REST, durations)

@@ -34,8 +34,8 @@ class _Jump(NamedTuple):
 
 
 _LOW_VAULT, _HIGH_VAULT, _HOP = np.array([
-    [(-0.01, -0.34, 0.95), (0.20, -0.04, 0.90), (-0.21, -0.28, 1.00), (-0.01, 0.25, 1.10)],
-    [(0.02, -0.35, 0.60), (0.19, -0.01, 0.65), (-0.23, -0.42, 1.15), (-0.08, 0.68, 1.20)],
+    [(0.03, -0.34, 1.00), (0.25, -0.05, 0.95), (-0.20, -0.30, 1.05), (-0.06, 0.30, 1.10)],
+    [(0.06, -0.35, 0.65), (0.23, -0.02, 0.70), (-0.22, -0.42, 1.15), (-0.12, 0.70, 1.20)],
     [(0.01, -0.23, 0.40), (0.24, -0.03, 0.38), (-0.13, -0.10, 0.35), (0.00, 0.07, 0.38)],
 ])  # fmt: skip
 
@@ -73,10 +73,12 @@ def _leap(
     rates[_TAKE_OFF : _LANDING + 1] = [(forward, _GRAVITY * seconds) for seconds in (up, 0, -down)]
     path = CubicHermiteSpline(keys.times, stops[:, :2], rates)(keys.clock.clip(*keys.times[[0, -1]]))
     # In flight the feet go with the pelvis, and are drawn up over the higher floor.
-    tucked = (feet_ahead, max(lift, 0) + 0.13 - peak)
+    tucked = (feet_ahead, max(lift, 0) + 0.18 - peak)
     legs = [-stops[_TAKE_OFF, :2]] * 3 + [tucked] + [-jump.landing[:2]] * 3
     before = keys.clock < keys.times[_APEX]
-    feet = np.where(keys.between(_TAKE_OFF, _LANDING)[:, None], path + keys(*legs), ~before[:, None] * end[:2])
+    feet = np.where(
+        keys.between(_TAKE_OFF, _LANDING)[:, None], path + keys(*legs), ~before[:, None] * end[:2]
+    )
     surface, pitch = np.where(before, *floors), keys(*stops[:, 2])
     shift = point(feet[:, 0], np.maximum(floors[0] + feet[:, 1], surface))
     footing = Footing(shift[:, None], surface[:, None], keys(0, 0, 0, 0.3, 0, 0, 0))
@@ -108,7 +110,7 @@ def climb(robot: Robot, seed: int) -> Clip:
     grip, short = keys(0, 1, 1, 0.1, 0, 0, 0).clip(0), keys(1, 0, 0, 0, 0, 0, 0).clip(0)
     problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * np.sqrt(grip)[:, None]
     for side, sign in SIDES.items():  # The hands come down on the ledge from above.
-        place = point(face + 0.1 - 0.28 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
+        place = point(face + 0.17 - 0.35 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
         problem.support(f"{side}_hand", place, 6 * grip, keys.between(_CROUCH, _TAKE_OFF), height)
     return _finish(problem, "climb", seed)
 
