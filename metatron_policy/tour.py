@@ -10,8 +10,6 @@ import numpy as np
 
 from metatron_envs import Box
 from metatron_envs.skills import (
-    Backflip,
-    Cartwheel,
     Crawl,
     Crouch,
     For,
@@ -66,13 +64,13 @@ def film(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
     yield from play("Metatron/G1-PushTest-v0", policy, 0, 5.5, force=600, **options)
 
 
-SOMA_DESCRIPTION = "off a ledge with a shove, fall, get up, climb the next; then acrobatics"
+SOMA_DESCRIPTION = "off a ledge with a shove, fall, get up, climb the next; then a slide"
 SHOVED_COURSE: dict[str, Any] = {"course": True, "height": 0.75, "shove": 900}
 
 
 def film_soma(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
     yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 15.0, **SHOVED_COURSE, **options)
-    tricks = Recovering(InOrder(For(0.3, Stand()), Roll(), Cartwheel(), Backflip(), Slide(), Rise(), Stand()))
+    tricks = Recovering(InOrder(For(0.3, Stand()), Slide(), Rise(), Stand()))
     yield from play(
-        "Metatron/SOMA-Prompt-v0", policy, 0, skill=tricks, seconds=22, end_on_fall=False, **options
+        "Metatron/SOMA-Prompt-v0", policy, 0, skill=tricks, seconds=9, end_on_fall=False, **options
     )
