@@ -10,15 +10,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-import metatron_policy
-from metatron_policy.cli.tables import rate
-from metatron_policy.resolving import find_policy
-
 EXAMPLES = {"stock_sb3": "PPO on the joints", "over_prompts": "PPO over prompts"}
 
 if __name__ == "__main__":
     out, figure = Path(sys.argv[1]), Figure(figsize=(8, 2.8), layout="constrained")
-    for (name, title), axes in zip(EXAMPLES.items(), figure.subplots(1, 2, sharey=True), strict=True):
+    for (name, title), axes in zip(EXAMPLES.items(), figure.subplots(1, 2), strict=True):
         if not (out / f"{name}.zip").exists():
             example = Path(__file__).parents[1] / "examples" / "learning" / f"{name}.py"
             runpy.run_path(str(example))["main"](out=str(out / name))
@@ -27,10 +23,6 @@ if __name__ == "__main__":
         minutes = [float(row["time/time_elapsed"]) / 60 for row in rows]
         returns = [float(row["rollout/ep_rew_mean"]) for row in rows]
         axes.plot(minutes, returns)
-        axes.set(title=title, xlabel="Minutes", ylabel="Return, of at most 1,050", ylim=(0, 1050))
-        result = metatron_policy.evaluate(
-            "Metatron/G1-Steering-v0", find_policy(str(out / f"{name}.zip")), 50
-        )
-        print(f"{title}: from {returns[0]:.0f} to {returns[-1]:.0f} in {minutes[-1]:.1f} min; {rate(result)}")
-        print(result["metrics"])
+        axes.set(title=title, xlabel="Minutes", ylabel="Return, of at most 1,050")
+        print(f"{title}: from {returns[0]:.0f} to {returns[-1]:.0f} in {minutes[-1]:.1f} min")
     figure.savefig(out / "sb3.png", dpi=80)

@@ -54,7 +54,7 @@ def vector_rates(env_id, count, physics):
     A shipped policy chooses the actions beforehand, so the bodies walk and episodes end as in use.
     """
     envs, policy = gym.make_vec(env_id, count, physics=physics, threads=2), policy_for(env_id)
-    backend, recorded, steps = envs.simulation.backend, [], min(200, max(4, 12_000 // count))
+    backend, recorded, steps = envs.simulation.backend, [], min(200, max(4, 8_000 // count))
     observation, _ = envs.reset(seed=0)
     for _ in range(min(steps, 25)):
         observation = envs.step(policy(observation))[0]
@@ -87,7 +87,7 @@ def single_steering():
     return metatron_envs.FlatObservation(gym.make(STEERING, action_mode="local"))
 
 
-def single_rate(env_id, steps=1000):
+def single_rate(env_id, steps=600):
     """Resets are timed; the policy is not."""
     env, policy, actions = gym.make(env_id), policy_for(env_id), []
 

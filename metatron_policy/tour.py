@@ -20,7 +20,6 @@ from metatron_envs.skills import (
     Rise,
     Roll,
     Sit,
-    Slide,
     Stand,
     StandUp,
     Steer,
@@ -64,13 +63,14 @@ def film(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
     yield from play("Metatron/G1-PushTest-v0", policy, 0, 5.5, force=600, **options)
 
 
-SOMA_DESCRIPTION = "off a ledge with a shove, fall, get up, climb the next; then a slide"
-SHOVED_COURSE: dict[str, Any] = {"course": True, "height": 0.75, "shove": 900}
+SOMA_DESCRIPTION = (
+    "one try each at a ledge, at getting up, and at the course with a shove off the first ledge"
+)
 
 
 def film_soma(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
-    yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 15.0, **SHOVED_COURSE, **options)
-    tricks = Recovering(InOrder(For(0.3, Stand()), Slide(), Rise(), Stand()))
+    yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 8.0, height=0.5, **options)
+    yield from play("Metatron/SOMA-GetUp-v0", policy, 0, 6.0, **options)
     yield from play(
-        "Metatron/SOMA-Prompt-v0", policy, 0, skill=tricks, seconds=9, end_on_fall=False, **options
+        "Metatron/SOMA-Climbing-v0", policy, 0, 15.0, course=True, height=0.5, shove=300, **options
     )

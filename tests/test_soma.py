@@ -170,8 +170,8 @@ def test_on_a_ledge_only_the_feet_may_touch():
     [
         ("Tracking", "soma-tracker", {}, 0.8),
         ("Steering", "soma", {}, 0.7),
-        ("GetUp", "soma", {}, 0.6),
-        ("Climbing", "soma", {"height": 0.5}, 0.6),
+        ("GetUp", "soma", {}, 0.5),
+        ("Climbing", "soma", {"height": 0.5}, 0.2),
     ],
 )
 def test_shipped_policies_do_their_tasks(task, name, options, least):

@@ -208,7 +208,7 @@ def test_train_all_runs_every_stage_on_synthesis_alone(tmp_path):
     assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
     experts = read_experts(out / "experts.toml")
     assert (
-        len(experts) == 4 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping
+        len(experts) == 3 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping
     )
     write_experts(out / "plain.toml", tmp_path / "data [1]", plain=True)
     assert all(
