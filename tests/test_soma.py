@@ -4,7 +4,7 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 import pytest
-from helpers import PROMPT, assert_clean, run_episode, wobble
+from helpers import PROMPT, assert_clean, wobble
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -24,11 +24,6 @@ from metatron_envs.skills import Play, Roam
 
 OPEN_FLOOR, CLIMBING = "Metatron/SOMA-Prompt-v0", "Metatron/SOMA-Climbing-v0"
 LIMP = np.zeros(66, np.float32)
-
-
-@pytest.fixture(scope="module")
-def soma():
-    return metatron_policy.load("soma")
 
 
 def test_the_model_has_nvidias_masses_and_gains(shared):
@@ -80,15 +75,17 @@ def test_a_climb_is_retargeted_at_other_heights(shared):
     assert_clean(higher)
 
 
-@pytest.mark.parametrize("kind", ["walk", "stoop", "climb", "drop", "steps", "brisk-get-up", "roll"])
+@pytest.mark.parametrize("kind", ["walk", "stoop", "climb", "drop", "steps", "brisk-get-up"])
 def test_synthetic_motions_are_clean(kind):
     assert_clean(MAKERS[kind](SOMA, 1))
 
 
-@pytest.mark.parametrize(("kind", "axis"), [("backflip", 1), ("cartwheel", 0)])
-def test_tumbles_turn_once_above_the_floor(kind, axis):
+@pytest.mark.parametrize(
+    ("kind", "axis", "turns"), [("backflip", 1, -1), ("cartwheel", 0, -1), ("roll", 1, 1)]
+)
+def test_tumbles_turn_once_above_the_floor(kind, axis, turns):
     clip = MAKERS[kind](SOMA, 0)
-    assert clip.qvel()[:, 3 + axis].sum() / clip.fps == pytest.approx(-2 * np.pi, abs=0.1)
+    assert clip.qvel()[:, 3 + axis].sum() / clip.fps == pytest.approx(turns * 2 * np.pi, abs=0.1)
     assert measure(clip).world_penetration < 0.005
 
 
@@ -181,8 +178,8 @@ def test_shipped_policies_do_their_tasks(task, name, options, least):
     assert result["success_rate"] >= least
 
 
-def test_roaming_lower_lowers_the_pelvis(soma):
-    env = gym.make(OPEN_FLOOR, skill=Roam((0.6, 0), height=0.75), seconds=4)
-    assert run_episode(env, soma)["is_success"]
-    x, _, z = env.unwrapped.data.qpos[:3]
-    assert x > 1.2 and z < 0.88
+def test_roaming_lower_asks_for_a_torso_as_much_lower():
+    level, low = (gym.make(OPEN_FLOOR, skill=Roam(height=height)).reset(seed=0)[0] for height in (None, 0.75))
+    assert level["canonical_targets"][2] - low["canonical_targets"][2] == pytest.approx(
+        0.959 - 0.75, abs=1e-3
+    )

@@ -131,7 +131,7 @@ class Backend(abc.ABC):
         if kick is not None:
             batch.qvel[:, self._qvel_index[:6]] += self._floats(kick)
         self._advance(skip)
-        # MuJoCo notices a blow-up only steps later, when its numbers would have ruined a learner's statistics.
+        # MuJoCo notices a blow-up only steps later, when it may have ruined a learner's statistics.
         broken = self._failed() | ~(abs(batch.qvel) < _FASTEST).all(1)
         if broken.any():
             self._clear(ids := self._ids(broken))
