@@ -1,8 +1,13 @@
+import ctypes.util
 import os
 from pathlib import Path
 
 import hypothesis
 import pytest
+
+# dm_control imports PyOpenGL, which fixes its platform for the whole process.
+if ctypes.util.find_library("OSMesa") and not os.environ.get("MUJOCO_GL"):
+    os.environ.setdefault("PYOPENGL_PLATFORM", "osmesa")
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None

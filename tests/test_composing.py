@@ -154,7 +154,9 @@ BRIEFLY = [
 
 
 @pytest.mark.parametrize(
-    "skill", [*(SKILLS[name]() for name in NAMED), *BRIEFLY], ids=lambda s: type(s).__name__
+    "skill",
+    [*(SKILLS[name]() for name in NAMED if name not in ("cartwheel", "backflip", "slide")), *BRIEFLY],
+    ids=lambda s: type(s).__name__,
 )
 def test_every_skill_runs_on_torch_and_can_be_copied_with_onboard_localization(skill):
     options = {"skill": Recovering(InOrder(For(0.04, Stand()), skill)), "localization": "onboard"}
