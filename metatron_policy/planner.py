@@ -78,9 +78,8 @@ class _Planned(VectorWrapper):
         observation, reward, terminated, truncated, info = self.env.step(actions)
         memory, body = self._memory, self._simulation.body
         frame = memory["frame"] = np.minimum(memory["frame"] + 1, memory["last_frame"])
-        if isinstance(
-            self._simulation.task, PushTest
-        ):  # After a push, the walk goes on from where the body is.
+        # After a push, the walk goes on from where the body is.
+        if isinstance(self._simulation.task, PushTest):
             memory["offset_w"] = leashed(
                 memory["offset_w"], self._tracking.tables.qpos[frame], body.position_w()
             )

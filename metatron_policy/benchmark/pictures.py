@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -14,11 +13,10 @@ from matplotlib.figure import Figure
 from metatron_envs.arrays import NUMPY
 from metatron_envs.files import atomic_path
 from metatron_envs.tasks.reach_grid import GRID
-from metatron_policy.benchmark.statistics import outcomes, rate
+from metatron_policy.benchmark.statistics import Results, outcomes, rate
 from metatron_policy.resolving import find_policy
 from metatron_policy.video import play, write_video
 
-Results = dict[str, Any]
 _FILM_SIZE = (400, 300)
 
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import metatron_envs
 from metatron_envs.files import write_json
 from metatron_envs.registration import TASKS
+from metatron_policy.benchmark.statistics import Results
 from metatron_policy.benchmark.suite import Column, Table
 from metatron_policy.evaluation import Actor, evaluate, versions
 from metatron_policy.resolving import find_policy
 
 FORMAT_VERSION = 1
-Results = dict[str, Any]
 
 
 def _is_shipped(column: Column) -> bool:
@@ -65,7 +63,6 @@ def run_tables(
         done()
         return found
 
-    @functools.cache
     def described(name: str) -> Results:
         training = getattr(policies[name], "metadata", {}).get("training", {})
         return {"sha256": getattr(policies[name], "sha256", None), "training": training}

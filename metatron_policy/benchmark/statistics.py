@@ -9,7 +9,8 @@ import numpy as np
 
 from metatron_policy.evaluation import Z_95, wilson_interval
 
-Cell = Sequence[dict[str, Any]]
+Results = dict[str, Any]
+Cell = Sequence[Results]
 
 
 class Estimate(NamedTuple):

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from metatron_policy.benchmark.statistics import Cell, mean_metric, outcomes, paired_difference, rate
+from metatron_policy.benchmark.statistics import Cell, Results, mean_metric, outcomes, paired_difference, rate
 
-Results = dict[str, Any]
 # The paper's figures, by the table's number and the row of ours that comes nearest.
 _PAPER = {
     "Table I": {
