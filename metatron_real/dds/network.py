@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
@@ -80,15 +81,23 @@ class Network:
                 f"DDS cannot start on {interface}. Is the interface up, with an address?"
             ) from error
         _joined[:] = [(interface, domain)]
-        self.participant = importlib.import_module("cyclonedds.domain").DomainParticipant(domain)
+        self.domain = domain
 
-    def topic(self, name: str, message: str, raw: bool) -> Any:
-        topic = importlib.import_module("cyclonedds.topic").Topic(
-            self.participant, name, getattr(messages(), message)
-        )
-        if raw:
-            topic.data_type = _Bytes
-        return topic
+
+@functools.cache
+def _participant(domain: int) -> Any:
+    return importlib.import_module("cyclonedds.domain").DomainParticipant(domain)
+
+
+@functools.cache
+def _topic(domain: int, name: str, message: str, raw: bool) -> Any:
+    """Kept for the life of the process: cyclonedds 0.10.2 goes on reading a deleted topic's type."""
+    from cyclonedds.topic import Topic
+
+    topic = Topic(_participant(domain), name, getattr(messages(), message))
+    if raw:
+        topic.data_type = _Bytes
+    return topic
 
 
 class Reader:
@@ -100,7 +109,8 @@ class Reader:
         from cyclonedds import qos, sub
 
         policies = qos.Qos(qos.Policy.IgnoreLocal.Process) if others_only else None
-        self._reader = sub.DataReader(network.participant, network.topic(name, message, raw), policies)
+        topic = _topic(network.domain, name, message, raw)
+        self._reader = sub.DataReader(topic.participant, topic, policies)
         self._raw = raw
         self.sent_at = 0.0
         """When the last message was written, by its sender's clock."""
@@ -122,7 +132,8 @@ class Writer:
     def __init__(self, network: Network, name: str, message: str, raw: bool = False) -> None:
         from cyclonedds import pub
 
-        self._writer, self._raw = pub.DataWriter(network.participant, network.topic(name, message, raw)), raw
+        topic = _topic(network.domain, name, message, raw)
+        self._writer, self._raw = pub.DataWriter(topic.participant, topic), raw
 
     def write(self, message: Any) -> None:
         self._writer.write(_Bytes(message) if self._raw else message)
