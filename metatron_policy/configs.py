@@ -118,6 +118,8 @@ class TrackerTraining(RunSettings):
     """The share of the reward that is paid for staying up at all. It helps under strong pushes."""
     fallen: float = 0.0
     """The share of episodes that start in a random fallen pose; the motions must hold get-ups."""
+    clutter: float = 0.0
+    """The share of get-ups with a ledge beside them, for a body that senses terrain."""
     discount: float = 0.97
     network: TrackerShape = TrackerShape()
     off_policy: OffPolicySettings = OffPolicySettings()

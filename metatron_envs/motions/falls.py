@@ -19,7 +19,7 @@ POSTURES = ("prone", "supine", "side")
 _DROP_HEIGHT, _SETTLING_SECONDS = 0.5, 1.5
 _JOINT_SHARE = 0.6
 """Of the way from the nominal pose to each limit."""
-_LYING_HEIGHT, _SETTLED_SPEED = 0.3, 0.3
+LYING_HEIGHT, _SETTLED_SPEED = 0.3, 0.3
 
 
 class FallenStarts(NamedTuple):
@@ -60,9 +60,7 @@ def settled_poses(
     """Drop `count` bodies. Returns the `qpos` of those that are still, and if `lying`, not propped up."""
     draws = rng.normal(size=(count, 4)), rng.random((count, robot.joint_count))
     world = Dropper(robot, count, threads)(*draws, np.ones(count, bool))
-    flat = (world.poses_w[:, 1, 0, 2] < _LYING_HEIGHT * robot.size) & (
-        np.abs(world.poses_w[:, 0, 2, 2]) < 0.7
-    )
+    flat = (world.poses_w[:, 1, 0, 2] < LYING_HEIGHT * robot.size) & (np.abs(world.poses_w[:, 0, 2, 2]) < 0.7)
     return world.qpos[
         (flat | (not lying)) & (np.abs(world.qvel[:, :6]).max(1) < _SETTLED_SPEED) & ~world.diverged
     ]
@@ -73,9 +71,7 @@ def match_to_get_ups(qpos: np.ndarray, library: MotionLibrary, rng: np.random.Ge
     tables = library.tables
     firsts = np.flatnonzero(np.diff(tables.clip, prepend=-1))
     height = tables.poses_w[:, 1, 0, 2] / library.robot.size
-    firsts = firsts[
-        (height[firsts] < _LYING_HEIGHT) & (height[tables.last_frame[firsts]] > 2 * _LYING_HEIGHT)
-    ]
+    firsts = firsts[(height[firsts] < LYING_HEIGHT) & (height[tables.last_frame[firsts]] > 2 * LYING_HEIGHT)]
     if not len(firsts):
         raise ValueError("Fallen starts need motions that begin lying down and end standing, such as get-ups")
     likeness = quat_axes(qpos[:, 3:7])[..., 2] @ quat_axes(tables.qpos[firsts, 3:7])[..., 2].T

@@ -50,3 +50,13 @@ def random_terrain(kind: str, episode: Episode) -> Array:
         return box_rows(near + length[:, :1] / 2 + 0j * zero, zero, length, zero + 4, rise * (rank + 1), zero)
     length = 2.5 + second
     return box_rows(near + 6.5 * rank + length / 2 + 0j, zero, length, zero + 4, 0.4 + 0.6 * third, zero)
+
+
+def ledge_beside(points_w: Array, chance: Array, episode: Episode) -> Array:
+    """(N, 1, 7) rows: by that chance, a ledge on any side, 0.25 to 1 m clear of the (N, points, 3)."""
+    xp, (bearing, gap, height, draw) = namespace_of(chance), episode.uniform("ledge beside", 4).T
+    outward, middle, side = direction(2 * np.pi * bearing), to_complex(points_w[:, 0]), 0 * gap + 3
+    reach = xp.amax(((to_complex(points_w) - middle[:, None]) / outward[:, None]).real, 1)
+    centre = middle + outward * (reach + 0.25 + 0.75 * gap + side / 2)
+    rows = box_rows(centre, 0 * gap, side, side, 0.4 + 0.65 * height, 2 * np.pi * bearing)
+    return (rows * (draw < chance)[:, None])[:, None]

@@ -20,8 +20,8 @@ from metatron_envs.skills.furniture import shown_boxes
 
 
 def _scene(body: BodyState) -> Boxes | None:
-    """The first two of the clip's boxes."""
-    if "boxes" not in body.inputs:
+    """The first two of the clip's boxes. A character must make do with its height map."""
+    if "boxes" not in body.inputs or body.robot.is_character:
         return None
     return shown_boxes(body.inputs["boxes"][:, :BOXES])
 

@@ -11,8 +11,9 @@ from metatron_envs.arrays import Array, Constant, Memory, Namespace
 from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
-from metatron_envs.motions.falls import FallenStarts, match_to_get_ups, settled_poses
+from metatron_envs.motions.falls import LYING_HEIGHT, FallenStarts, match_to_get_ups, settled_poses
 from metatron_envs.motions.library import MotionLibrary, MotionSource
+from metatron_envs.physics.terrain import ledge_beside
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill
@@ -62,6 +63,8 @@ class Tracking(Task):
     """The strongest of the lasting random forces on the hands, in newtons."""
     lead: float = 0.0
     """Newtons with which one hand is pulled the way the reference goes, for each m/s."""
+    clutter: float = 0.0
+    """The share of episodes that start lying down which have a ledge beside them."""
     shard: tuple[int, int] = (0, 1)
     """(i, n): use only every nth clip, from the ith on, if there are that many."""
 
@@ -70,7 +73,8 @@ class Tracking(Task):
         check_number("body_limit", self.body_limit, 0.01)
         for force in ("push", "tug", "lead"):
             check_number(force, getattr(self, force), 0)
-        check_number("fallen", self.fallen, 0, 1)
+        for share in ("fallen", "clutter"):
+            check_number(share, getattr(self, share), 0, 1)
         check_integer("shard[0]", self.shard[0], 0, self.shard[1] - 1)
         for flag in ("mirror", "leash", "start_noise"):
             check_flag(flag, getattr(self, flag))
@@ -84,7 +88,8 @@ class Tracking(Task):
         self.push_shares = xp.zeros(PUSH_SECTORS) + 1
         """Of `push`, for each sector from straight ahead to straight back."""
         self._now_and_ahead = xp.integers((0, *LOOK_AHEAD))
-        self.box_pool, self._boxes = self.library.boxes.shape[1], xp.floats(self.library.boxes)
+        self._boxes = xp.floats(self.library.boxes)
+        self.box_pool = self._boxes.shape[1] + bool(self.clutter)
         self.weight_starts(np.ones(self.library.frame_count))
         if self.fallen:
             rng = np.random.default_rng(_FALLS_SEED)
@@ -112,9 +117,17 @@ class Tracking(Task):
             start.qpos[:, :2] += 0.03 * episode.signed("start place", 2)
             start.qpos[:, 7:] += 0.05 * episode.signed("start joints", self.robot.joint_count)
             start.qvel[:, :6] += _START_KICK[xp] * episode.signed("start kick", 6)
-        if not self.fallen:
+        if self.fallen:
+            start = self._with_falls(start, episode)
+        if not self.clutter:
             return start
-        draws = episode.uniform("fall", 2)
+        frame = start.memory["frame"]
+        lying = self.tables.poses_w[self.tables.first_frame[frame], 1, 0, 2] < LYING_HEIGHT * self.robot.size
+        ledge = ledge_beside(self.tables.body_pos_w[frame], self.clutter * xp.floats(lying), episode)
+        return start._replace(boxes=ledge if start.boxes is None else xp.concat([start.boxes, ledge], 1))
+
+    def _with_falls(self, start: Start, episode: Episode) -> Start:
+        xp, draws = self.xp, episode.uniform("fall", 2)
         falls, fall = draws[:, 0] < self.fallen, xp.integers(draws[:, 1] * len(self._falls.frame))
         mixed = self.start_at(xp.where(falls, self._falls.frame[fall], start.memory["frame"]))
         # Like a push, a fall earns some time to regain the reference.
@@ -134,7 +147,7 @@ class Tracking(Task):
             # Root-relative error, world error, steps.
             "totals": xp.zeros(self.count, 3),
         }
-        if self.box_pool:
+        if self._boxes.shape[1]:
             memory["boxes"] = self._boxes[tables.clip[frame]]
         return Start(tables.qpos[frame], tables.qvel[frame], memory, memory.get("boxes"))
 
@@ -169,7 +182,7 @@ class Tracking(Task):
         qpos = tables.qpos[frame]
         if self.leash:
             offset_w = leashed(offset_w, qpos, world.qpos)
-            if self.box_pool:  # A reference among boxes must stay with them.
+            if "boxes" in memory:  # A reference among boxes must stay with them.
                 offset_w = offset_w * (memory["boxes"][:, :1, 3] == 0)
             memory["offset_w"] = offset_w
         rewards, toppled, strayed = self._errors(

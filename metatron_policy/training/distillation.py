@@ -70,6 +70,7 @@ class DistillationLearner(Learner):
         self._optimizer = compute.optimizer(config.optimizer, self._student, self._guide, rate=config.rate)
         self._replay = Replay(config.buffer, int(counts.sum()))
         self._driver_draws = torch.rand(int(counts.sum()), 2, device=device)
+        self._guidance = compute.tensor(np.repeat([expert.guidance for expert in experts], counts)).float()
         self._ended = torch.ones(int(counts.sum()), dtype=torch.bool, device=device)
         # A wrist's scale is tiny, so unweighted its errors would drown those of the legs.
         self._joint_weights = compute.tensor(
@@ -130,7 +131,8 @@ class DistillationLearner(Learner):
         ).unbind(1)
         with self._compute.autocast():
             context, _, fused = self._think(student, observation, reference, deployed)
-            offsets = torch.where(by_teacher[:, None], label, student.decode(context, fused))
+            offsets = student.decode(context, fused).float()
+        offsets = offsets.lerp(label, torch.where(by_teacher, 1.0, self._guidance)[:, None])
         actions = np.split(student.to_action(offsets).cpu().numpy(), self._bounds[:-1])
         outcomes = [arena.step(action) for arena, action in zip(arenas, actions, strict=True)]
         self._ended = tensor(np.concatenate([outcome.ended for outcome in outcomes]))

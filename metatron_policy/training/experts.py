@@ -15,7 +15,7 @@ from metatron_policy.evaluation import Actor
 from metatron_policy.runtime import load
 from metatron_policy.training.teachers import Rescued
 
-_OPTIONS = ("skill", "mirror", "fallen", "tug", "lead", "localization")
+_OPTIONS = ("skill", "mirror", "fallen", "clutter", "tug", "lead", "localization")
 _SHARES = tuple(field.name for field in dataclasses.fields(PromptSampler) if field.name != "modes")
 
 
@@ -29,6 +29,9 @@ class Expert:
     push: float = 0.0
     rescuer: str | None = None
     """A second tracker, which labels the states far from the reference."""
+    guidance: float = 0.0
+    """The teacher's share in each of the student's actions. Prompts without deadlines need some: a student
+    that drifts from the reference's clock gets labels that it cannot explain, and blurs them."""
     sampler: PromptSampler = PromptSampler()
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
     """For its `Distill` environments."""
@@ -68,7 +71,7 @@ def expand(motions: str | Sequence[str], moved: tuple[str, Path] | None = None) 
 
 
 def _expert(table: dict[str, Any]) -> Expert:
-    own = ("policy", "motions", "weight", "push", "rescuer")
+    own = ("policy", "motions", "weight", "push", "rescuer", "guidance")
     for key in table:
         check_choice("expert key", key, (*own, *_SHARES, *_OPTIONS))
 
@@ -77,4 +80,5 @@ def _expert(table: dict[str, Any]) -> Expert:
 
     expert = Expert(**picked(own), sampler=PromptSampler(**picked(_SHARES)), options=picked(_OPTIONS))
     check_number("weight", expert.weight, 1e-6)
+    check_number("guidance", expert.guidance, 0, 1)
     return dataclasses.replace(expert, motions=expand(expert.motions))

@@ -31,6 +31,7 @@ class TrackerLearner(Learner):
             mirror=config.mirror,
             skill="free",
             fallen=config.fallen,
+            clutter=config.clutter,
             tug=config.tug,
         )
         self.policy = Tracker(self.arena.task.robot, self.arena.sizes, config.network)

@@ -1,4 +1,5 @@
 import dataclasses
+import os
 import signal
 import subprocess
 import sys
@@ -50,6 +51,29 @@ def test_the_preflight_names_each_problem_and_sends_nothing(capsys, monkeypatch)
             robot(f"fault {sound} {fault}")
             assert main(check) == 1 and words in capsys.readouterr().out, fault
         assert robot()["control"] == "built-in" and robot()["wrong_mode_machine"] == 0
+
+
+RELINKING = """
+import gc, time
+from metatron_real.dds.link import Link
+from metatron_real.dds.network import Network, Reader
+network = Network("lo", 1)
+states = Reader(network, "rt/lowstate", "LowState_")
+assert states.take(5)
+battery = Reader(network, "rt/lf/bmsstate", "BmsState_")
+assert battery.take(5)
+del states
+gc.collect()
+time.sleep(1.5)
+assert Link("lo", 1).built_in_mode()
+"""
+
+
+def test_a_process_can_link_again_after_a_reader_was_collected():
+    # Freed memory is overwritten, so that any use of it crashes.
+    poisoned = {**os.environ, "MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    with StandIn():
+        assert subprocess.run([sys.executable, "-c", RELINKING], env=poisoned, timeout=120).returncode == 0
 
 
 @pytest.mark.parametrize(
