@@ -1,24 +1,33 @@
 """Speed and memory, beside bare MuJoCo and EnvPool's G1 task. Run it on an otherwise idle machine."""
 
 import argparse
+import json
+import os
 import pickle
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
 import metatron_envs
 import metatron_policy
+from metatron_envs.files import asset
+from metatron_envs.motions.packs import PACK_INDEX, write_pack
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.registration import TASKS
+from metatron_envs.robots import G1
 from metatron_policy.cli.tables import print_table
 
 STEERING = "Metatron/G1-Steering-v0"
 SAMPLE = (STEERING, "Metatron/G1-Distill-v0", "Metatron/SOMA-Climbing-v0")
 ROUNDS = 3
+# Linux only. `ru_maxrss` would count the memory of this process too.
+PRINT_PEAK = "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1024)"
 
 
 def median_rate(measure):
@@ -123,11 +132,9 @@ def start_seconds(env_id):
 
 
 def peak_megabytes(env_id):
-    """Linux only. `ru_maxrss` would count the memory of this process too."""
     return in_new_process(
         f"envs = gym.make_vec({env_id!r}, 4096); envs.reset()\n"
-        "for _ in range(30): envs.step(envs.action_space.sample())\n"
-        "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1024)"
+        f"for _ in range(30): envs.step(envs.action_space.sample())\n{PRINT_PEAK}"
     )
 
 
@@ -185,6 +192,24 @@ def memory(pool):
     print_table(("make_vec at 4,096", "Peak MB"), [(each, f"{peak_megabytes(each):.0f}") for each in SAMPLE])
 
 
+def library(pool):
+    """The index is that of 100 hours. The tables are sparse files of that size, to spare 40 GB of disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        pack, file = Path(folder, "pack"), asset("motions", "g1", "walk_000.npz")
+        copies = round(100 * 3600 / (write_pack([file], G1, pack) * G1.control_dt / 2))
+        index = json.loads((pack / PACK_INDEX).read_text())
+        index["clips"] = [entry for entry in index["clips"] for _ in range(copies)]
+        (pack / PACK_INDEX).write_text(json.dumps(index))
+        for table in pack.glob("*.bin"):
+            os.truncate(table, table.stat().st_size * copies)
+        code = f"gym.make_vec('Metatron/G1-Tracking-v0', 256, motions={str(pack)!r}, mirror=True).reset()\n"
+        seconds = in_new_process(code + "print(time.perf_counter() - began)")
+        megabytes = in_new_process(code + PRINT_PEAK)
+    print(
+        f"100 hours and their mirrors, from the import to the first reset: {seconds:.1f} s, {megabytes:.0f} MB"
+    )
+
+
 def policies(pool):
     sizes = (1, 16, 256, 1024)
     rows = [(name, *(f"{policy_microseconds(name, size):.0f}" for size in sizes)) for name in ("g1", "soma")]
@@ -220,7 +245,10 @@ def learners(pool):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (vectors, singles, adapters, starts, memory, policies, learners)}
+    parts = {
+        part.__name__: part
+        for part in (vectors, singles, adapters, starts, memory, library, policies, learners)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=int, default=(16, 256, 4096))

@@ -29,6 +29,11 @@ def check_flag(name: str, value: Any) -> None:
     check_choice(name, value, (True, False))
 
 
+def check_version(file: object, found: int, known: int) -> None:
+    if found > known:
+        raise ValueError(f"{file} has format version {found}; upgrade metatron to read it")
+
+
 def check_declared(owner: object, memory: Memory, declared: int) -> None:
     """An entry that `start` did not make could not be reset for one body alone."""
     if len(memory) > declared:

@@ -37,3 +37,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     write_text(path, json.dumps(value, indent=indent, allow_nan=False) + "\n")
+
+
+def write_figure(path: Path, figure: Any, dpi: int = 100) -> None:
+    with atomic_path(path) as partial:
+        figure.savefig(partial, dpi=dpi)

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_number
 from metatron_envs.geometry import direction, from_complex, to_complex
@@ -75,20 +77,18 @@ class PromptDriver:
         }
         self._sizes = {stream: sizes[stream] for stream in streams}
         self.action_size = sum(self._sizes.values())
+        self._action_names = [f"number {index}" for index in range(self.action_size)]
+        standing = canonicalize(standing_poses(simulation.robot)[1:], np.zeros(()))
+        self._standing = simulation.xp.floats(standing[:, 0])
         self._simulation, self._policy = simulation, policy
         self._stepping = BatchHarness(_Stepping()) if "steps" in streams else None
 
     def checked(self, action: Array, batch: tuple[int, ...]) -> Array:
-        return self._simulation.actions.checked(
-            action, batch, [f"number {i}" for i in range(self.action_size)]
-        )
+        return self._simulation.actions.checked(action, batch, self._action_names)
 
     def _goals(self, action: Array, body: BodyState) -> tuple[Prompt, dict[str, Array]]:
         """The prompt, and the stepping skill's command. Both stay put until the next action."""
         xp, prompt, inputs, start = body.xp, Prompt(), {}, 0
-        standing = xp.floats(
-            canonicalize(standing_poses(body.robot)[1:], 0 * standing_poses(body.robot)[0, 0, 0])
-        )
         for stream, size in self._sizes.items():
             part, start = action[:, start : start + size].clip(-1.0, 1.0), start + size
             if stream == "steps":
@@ -100,7 +100,9 @@ class PromptDriver:
                 prompt = prompt | Prompt.target("torso", heading=body.heading + TURN * part[:, 0])
             else:
                 for index, name in enumerate(self.settings["bodies"]):
-                    place_h = standing[KEY_BODIES.index(name), 0] + REACH * part[:, 3 * index : 3 * index + 3]
+                    place_h = (
+                        self._standing[KEY_BODIES.index(name)] + REACH * part[:, 3 * index : 3 * index + 3]
+                    )
                     if stream == "canonical":
                         prompt = prompt | Prompt.pose(name, place_h)
                         continue

@@ -11,6 +11,7 @@ from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace
 from metatron_envs.checks import check_declared
 from metatron_envs.episode import Episode
 from metatron_envs.extras import import_extra
+from metatron_envs.observer import Observer
 from metatron_envs.options import Options
 from metatron_envs.physics.backend import Backend
 from metatron_envs.physics.model import FLOOR_FRICTION, Stage
@@ -18,7 +19,6 @@ from metatron_envs.physics.mujoco_batch import MujocoBatch
 from metatron_envs.physics.props import Prop
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.localization import exact
-from metatron_envs.sensing.observer import Observer
 from metatron_envs.sensing.simulated import SensorNoise, exact_frame, with_imu_errors
 from metatron_envs.tasks import Step, Task
 

@@ -11,9 +11,10 @@ import safetensors
 import safetensors.torch
 import torch
 
+from metatron_envs.checks import check_version
 from metatron_envs.files import asset, atomic_path
+from metatron_envs.observer import OBSERVATION_VERSION, check_observation_version
 from metatron_envs.robots import get_robot
-from metatron_envs.sensing.observer import OBSERVATION_VERSION
 from metatron_policy.configs import StudentShape, TrackerShape
 from metatron_policy.networks.layers import PolicyNetwork
 from metatron_policy.networks.student import Student
@@ -55,10 +56,7 @@ def load_tree(path: Path) -> dict[str, Any]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = json.loads(file.metadata()[METADATA_KEY])
-            if metadata["version"] > FORMAT_VERSION:
-                raise ValueError(
-                    f"{path} has format version {metadata['version']}; upgrade metatron to load it"
-                )
+            check_version(path, metadata["version"], FORMAT_VERSION)
             return restore(metadata["tree"])
     except (safetensors.SafetensorError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is not a Metatron checkpoint: {error}") from error
@@ -93,10 +91,7 @@ def load_network(name: str | Path) -> PolicyNetwork:
     tree = load_tree(path)
     if "weights" not in tree:
         raise ValueError(f"{path} holds a run's training state; its policy is in {BEST_WEIGHTS} beside it")
-    if (needed := tree["observation_version"]) != OBSERVATION_VERSION:
-        raise ValueError(
-            f"{path} needs observation version {needed}; this release gives {OBSERVATION_VERSION}"
-        )
+    check_observation_version(path, tree["observation_version"])
     network_type, shape_type = _KINDS[tree["kind"]]
     network = network_type(get_robot(tree["robot"]), tree["inputs"], shape_type(**tree["shape"]))
     network.load_state_dict(tree["weights"])

@@ -184,6 +184,15 @@ FLAGSHIP: dict[str, Any] = {
     "losses": Losses(kl=(1e-3, 1e-3)),
 }
 """The student's settings in `metatron train all`."""
+WALKING: dict[str, Any] = {
+    **FLAGSHIP,
+    "tasks": ("Steering", "PushTest"),
+    "randomize": 0.15,
+    "deployed_share": 0.8,
+    "buffer": 400_000,
+    "eval_minutes": 7.0,
+}
+"""With `--skills walking`. The network is the same, so that a longer run can go on to every skill."""
 
 _SMALL = StudentShape(width=256, condition=128, posterior=(256,), decoder=(256, 256))
 _NO_AUXILIARY = Losses(unit_mean=0.0, action_smoothness=0.0, latent_smoothness=0.0, dynamics=0.0)

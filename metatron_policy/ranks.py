@@ -15,11 +15,11 @@ Value = TypeVar("Value")
 
 
 def rank() -> int:
-    return dist.get_rank() if dist.is_initialized() else 0
+    return int(os.environ["RANK"]) if count() > 1 else 0
 
 
 def count() -> int:
-    return dist.get_world_size() if dist.is_initialized() else 1
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def local_rank() -> int:
@@ -28,7 +28,7 @@ def local_rank() -> int:
 
 @contextlib.contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if count() == 1:
         yield
         return
     dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")

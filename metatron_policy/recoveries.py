@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from metatron_envs.motions import Clip, MotionLibrary
+from metatron_envs.motions import Clip, open_motions
 from metatron_envs.motions.falls import POSTURES, match_to_get_ups, posture, settled_poses
 from metatron_envs.motions.synthesis import get_up
 from metatron_envs.robots import Robot
@@ -56,9 +56,7 @@ def generate_recoveries(
     `generator` is a tracker. From each fallen pose, its goals are those of the nearest brisk get-up.
     """
     rng, tally = np.random.default_rng(seed), collections.Counter() if tally is None else tally
-    goals = MotionLibrary.open(
-        [get_up(robot, index, pace=1.0) for index in range(_GOAL_CLIPS)], robot, mirror=True
-    )
+    goals = open_motions([get_up(robot, index, pace=1.0) for index in range(_GOAL_CLIPS)], robot, mirror=True)
     wanted = np.bincount(np.arange(count) % len(POSTURES), minlength=len(POSTURES))
     steps, barren = round(SECONDS / robot.control_dt), 0
     while wanted.any():

@@ -13,9 +13,9 @@ import numpy as np
 import onnxruntime
 
 from metatron_envs.arrays import NUMPY, Array, namespace_of
-from metatron_envs.checks import check_choice, check_integer
+from metatron_envs.checks import check_choice, check_integer, check_version
 from metatron_envs.files import asset
-from metatron_envs.sensing.observer import OBSERVATION_VERSION
+from metatron_envs.observer import check_observation_version
 from metatron_policy.tensorrt_engine import TensorRtEngine
 
 FORMAT_VERSION = 1
@@ -62,14 +62,8 @@ class Policy:
             raise ValueError(f"{name} names no observation keys or joints; `metatron export` stamps them on")
         self.metadata: dict[str, Any] = json.loads(stamps[METADATA_KEY])
         """The robot, its joint names, gains and scales, and the observation keys that are read."""
-        if self.metadata["version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"{name} has format version {self.metadata['version']}; upgrade metatron to load it"
-            )
-        if (needed := self.metadata["observation_version"]) != OBSERVATION_VERSION:
-            raise ValueError(
-                f"{name} needs observation version {needed}; this release gives {OBSERVATION_VERSION}"
-            )
+        check_version(name, self.metadata["version"], FORMAT_VERSION)
+        check_observation_version(name, self.metadata["observation_version"])
         self._inputs: dict[str, int] = self.metadata["inputs"]
         self._sizes = list(self._inputs.values())
         self._engine: Engine = self._reference if runtime == "onnx" else self._checked_engine()

@@ -15,8 +15,8 @@ from onnx import helper, numpy_helper
 from metatron_envs.actions import action_span
 from metatron_envs.checks import check_choice
 from metatron_envs.files import atomic_path
+from metatron_envs.observer import OBSERVATION_VERSION
 from metatron_envs.robots import Robot
-from metatron_envs.sensing.observer import OBSERVATION_VERSION
 from metatron_policy.runtime import FORMAT_VERSION, METADATA_KEY, Policy
 
 

@@ -6,29 +6,13 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 import tyro
 
 from metatron_policy.cli.main import run_commands
 from metatron_policy.cli.tables import print_table
 from metatron_real.safety import Limits, SafetyStop
-
-if TYPE_CHECKING:
-    from metatron_envs import Box
-
-Seat = tuple[float, float, float, float, float, float]
-
-
-def seat_box(seat: Seat | None) -> Box | None:
-    import math
-
-    from metatron_envs import Box
-
-    if seat is None:
-        return None
-    x, y, degrees, depth, width, height = seat
-    return Box((x, y, height / 2), (depth, width, height), math.radians(degrees))
+from metatron_real.settings import Driving, Seat, seat_box
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,29 +70,13 @@ class Sim:
 
 
 @dataclasses.dataclass(frozen=True)
-class Run:
+class Run(Driving):
     """Run a skill, or drive by hand: on the robot, or with --simulate in a window."""
-
-    interface: str | None = None
-    """The network interface that leads to the robot; lo for the stand-in."""
-    domain: int = 0
-    """0 for the robot, 1 for the stand-in."""
-    simulate: bool = False
-    skill: str = "stand"
-    """A name from `metatron list`, or module:name for a skill of your own."""
-    input: Literal["keyboard", "pad", "remote", "headset"] | None = None
-    """Follow this device, rather than --skill."""
-    seat: Seat | None = None
-    """From the start pose: its centre's x and y, its heading in degrees, and its depth, width and height."""
-    seconds: float = 600.0
-    policy: str = "g1"
-    runtime: Literal["onnx", "tensorrt"] = "onnx"
-    log: Path = Path("flights")
 
     def run(self) -> None:
         from metatron_real.driving import drive
 
-        drive(self, seat_box(self.seat))
+        drive(self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -124,10 +92,10 @@ class Log:
     """Write the motion as a clip."""
 
     def run(self) -> None:
+        from metatron_envs.motions.flights import FlightLog, as_clip
         from metatron_envs.motions.pictures import film_frames
         from metatron_policy.video import FILM_FPS, write_video
-        from metatron_real.flight_log import FlightLog
-        from metatron_real.flight_report import as_clip, save_plots, timing
+        from metatron_real.flight_report import save_plots, timing
 
         log = FlightLog.load(self.folder)
         print_table(

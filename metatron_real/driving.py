@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 
@@ -18,9 +18,7 @@ from metatron_real.dds.remote import Remote
 from metatron_real.env import RealEnv
 from metatron_real.inputs import Device, Headset, Keyboard, Pad, Teleop, UnitreeRemote
 from metatron_real.inputs.keyboard import KEYS
-
-if TYPE_CHECKING:
-    from metatron_real.cli import Run
+from metatron_real.settings import Driving, seat_box
 
 
 def _skill(name: str, seat: Box | None) -> SkillLike:
@@ -33,9 +31,10 @@ def _skill(name: str, seat: Box | None) -> SkillLike:
     return found() if isinstance(found, type) else found
 
 
-def drive(settings: Run, seat: Box | None) -> None:
+def drive(settings: Driving) -> None:
     if settings.simulate and (settings.interface or settings.input == "remote"):
         raise ValueError("--simulate goes with neither --interface nor the robot's remote")
+    seat = seat_box(settings.seat)
     robots: list[RealEnv] = []
 
     def remote() -> Remote | None:

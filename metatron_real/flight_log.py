@@ -1,9 +1,8 @@
-"""A flight log is a folder of two files that only grow, so a crash loses at most their ends."""
+"""Writes flight logs."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import datetime
 import json
 import queue
@@ -15,28 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from metatron_envs.motions.flights import EVENTS, FORMAT_VERSION, FRAME_FIELDS, STEP, STEPS, FlightLog
 from metatron_envs.robots import G1
-from metatron_real.readings import Reading
+from metatron_real.dds.readings import Reading
 
-FORMAT_VERSION = 1
-EVENTS, STEPS = "events.jsonl", "steps.bin"
-_JOINTS = G1.joint_count
-FRAME_FIELDS = {
-    **dict.fromkeys(("joint_pos", "joint_vel", "joint_torque"), _JOINTS),
-    **{"quat_w": 4, "ang_vel_b": 3, "acceleration_b": 3},
-}
-STEP = np.dtype(
-    [
-        ("seconds", "<f8"),
-        ("latency", "<f4"),
-        ("age", "<f4"),
-        ("mode", "u1"),
-        ("late", "?"),
-        *((name, "<f4", size) for name, size in FRAME_FIELDS.items()),
-        ("targets", "<f4", _JOINTS),
-        ("temperature", "<i2", (_JOINTS, 2)),
-    ]
-)
+__all__ = ["STEP", "STEPS", "FlightLog", "FlightRecorder", "new_folder"]
 
 
 def new_folder(parent: Path) -> Path:
@@ -94,27 +76,3 @@ class FlightRecorder:
             if aloud:
                 with contextlib.suppress(OSError):
                     print(f"metatron-real: {aloud}", file=sys.stderr, flush=True)
-
-
-@dataclasses.dataclass(frozen=True)
-class FlightLog:
-    about: dict[str, Any]
-    events: list[dict[str, Any]]
-    steps: np.ndarray
-    """Records of `STEP`, one for each 20 ms in which the robot was commanded."""
-
-    @staticmethod
-    def load(folder: str | Path) -> FlightLog:
-        folder = Path(folder)
-        if not (folder / EVENTS).is_file():
-            raise FileNotFoundError(f"{folder} is not a flight log: it has no {EVENTS}")
-        try:
-            # Whatever follows the last newline was cut short.
-            about, *events = map(json.loads, (folder / EVENTS).read_bytes().split(b"\n")[:-1])
-            version = int(about["format_version"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{folder / EVENTS} is not a flight log's: {error}") from error
-        if version > FORMAT_VERSION:
-            raise ValueError(f"{folder} has format version {version}; upgrade metatron to read it")
-        rows = (folder / STEPS).stat().st_size // STEP.itemsize
-        return FlightLog(about, events, np.fromfile(folder / STEPS, STEP, rows))

@@ -1,4 +1,4 @@
-"""What a flight log shows: figures, plots, and the motion as a clip."""
+"""What a flight log shows: its timing, and plots."""
 
 from __future__ import annotations
 
@@ -6,15 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from metatron_envs.arrays import NUMPY
-from metatron_envs.episode import Episode
-from metatron_envs.files import atomic_path
+from metatron_envs.files import write_figure
 from metatron_envs.geometry import quat_axes
-from metatron_envs.motions import Clip
+from metatron_envs.motions.flights import FlightLog
 from metatron_envs.robots import G1
-from metatron_envs.sensing.frame import SensorFrame
-from metatron_envs.sensing.odometry import Odometry
-from metatron_real.flight_log import FRAME_FIELDS, FlightLog
 from metatron_real.guard import Mode
 
 
@@ -31,19 +26,6 @@ def timing(log: FlightLog) -> dict[str, float]:
         "median_ms": float(np.median(latency_ms)),
         "p99_ms": float(np.quantile(latency_ms, 0.99)),
     }
-
-
-def as_clip(log: FlightLog, name: str = "flight") -> Clip:
-    """The logged joints and tilt, with the pelvis placed by odometry."""
-    sound = np.all([np.isfinite(log.steps[field]).all(1) for field in FRAME_FIELDS], 0)
-    steps = log.steps[sound & (np.abs(np.linalg.norm(log.steps["quat_w"], axis=1) - 1) < 0.1)]
-    if len(steps) < 2:
-        raise ValueError("The log holds no motion: the robot was never commanded")
-    odometry, episode, places = Odometry(G1, NUMPY), Episode.begin(*NUMPY.integers([[0]] * 3)), []
-    for step in steps:
-        places.append(odometry(SensorFrame(*(step[field][None] for field in FRAME_FIELDS)), episode)[0][0])
-        episode = episode.advanced()
-    return Clip(np.hstack([places, steps["quat_w"], steps["joint_pos"]]), 1 / G1.control_dt, name)
 
 
 def save_plots(log: FlightLog, path: Path) -> None:
@@ -70,5 +52,4 @@ def save_plots(log: FlightLog, path: Path) -> None:
         place = {"xy": (event["seconds"], 1.02), "xycoords": ("data", "axes fraction")}
         panels[0].annotate(event["text"].split(":")[0], rotation=60, size=8, parse_math=False, **place)
     panels[-1].set_xlabel("Seconds. Each joint curve is the largest over the joints.")
-    with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=100)
+    write_figure(path, figure)

@@ -9,7 +9,7 @@ import pickle
 import select
 import time
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,11 @@ from metatron_envs.arrays import NUMPY
 from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Link
+from metatron_real.dds.readings import Reading
 from metatron_real.dds.wire import low_command
 from metatron_real.flight_log import FlightRecorder
 from metatron_real.keeper import RESTING_SECONDS, Keeper
 from metatron_real.preflight import failures, preflight, rival_problem
-from metatron_real.readings import Reading
 from metatron_real.safety import Limits, fault_in, too_hot
 
 RAMP_SECONDS, BLEND_SECONDS = 2.0, 1.5
@@ -56,6 +56,12 @@ class Report:
         # As bytes: arrays and enums are slow to pickle, and this is sent while the motors wait.
         action = None if self.last_action is None else self.last_action.tobytes()
         return _report, (int(self.mode), self.reason, self.reading, action)
+
+
+class Cue(NamedTuple):
+    """Sent ahead of an answer, for the caller to practise on."""
+
+    report: Report
 
 
 def _report(mode: int, reason: str, reading: Reading | None, action: bytes | None) -> Report:
@@ -219,7 +225,7 @@ class Guard:
     def _rehearse(self) -> bool:
         """After 18 ms of sleep the caches are cold, and a step takes four times as long. So warm them.
 
-        The caller gets a report in a list, to practise on. Returns whether a state was inspected.
+        Returns whether a state was inspected.
         """
         if (reading := self._link.read(0.0)) is not None:
             self._inspect(reading)
@@ -229,7 +235,7 @@ class Guard:
                 self._path.limited(self._path.wanted(0 * self._nominal), self._targets, reading.frame)[0],
                 *self._gains,
             )
-            self._tell([self._report(reading)])
+            self._tell(Cue(self._report(reading)))
         return reading is not None
 
     def _tick(self, inspected: bool) -> None:

@@ -21,7 +21,7 @@ from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Commander, Link
 from metatron_real.flight_log import FlightRecorder
-from metatron_real.guard import Guard, Mode, Report
+from metatron_real.guard import Cue, Guard, Mode, Report
 from metatron_real.safety import Limits, SafetyStop
 
 _SLOW_ANSWER_SECONDS = 60.0
@@ -58,8 +58,8 @@ class GuardProcess:
         )
         try:
             self._connection.send_bytes(pickle.dumps((request, *arguments)))
-            while isinstance(answer := self._receive(patience), list):
-                rehearse(*answer)
+            while isinstance(answer := self._receive(patience), Cue):
+                rehearse(answer.report)
         except (EOFError, OSError):
             self.process.kill()
             self._watcher.join()

@@ -12,7 +12,7 @@ from metatron_envs.geometry import quat_axes
 from metatron_envs.robots import G1
 from metatron_policy import Policy
 from metatron_real.dds.link import Link
-from metatron_real.readings import Reading
+from metatron_real.dds.readings import Reading
 from metatron_real.safety import Limits, fault_in, too_hot
 
 Findings = dict[str, str | None]

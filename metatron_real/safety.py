@@ -6,7 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from metatron_real.readings import Reading
+    from metatron_real.dds.readings import Reading
 
 _MOTOR_FAULTS = {
     0x1: "overcurrent",

@@ -10,10 +10,10 @@ import numpy as np
 from metatron_envs.arrays import NUMPY
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import heading_quat, quat_heading, quat_multiply
+from metatron_envs.observer import Observer
 from metatron_envs.robots import G1
 from metatron_envs.sensing.frame import SensorFrame
 from metatron_envs.sensing.history import DEFAULT_LAGS
-from metatron_envs.sensing.observer import Observer
 from metatron_envs.skills.harness import SkillLike
 
 _FRESH = np.ones(1, bool)

@@ -10,7 +10,7 @@ from helpers import IDS, PUSH, TRACKING
 from matplotlib.image import imread
 
 import metatron_policy
-from metatron_envs.motions import Clip, MotionLibrary
+from metatron_envs.motions import Clip, open_motions
 from metatron_envs.robots import G1
 from metatron_policy.cli.main import main
 
@@ -143,7 +143,7 @@ def test_info_lists_clips_and_plots_their_coverage(tmp_path, capsys):
 
 @pytest.mark.usefixtures("opengl")
 def test_view_draws_a_sheet_and_a_film(tmp_path):
-    Clip(MotionLibrary.open(None, G1).clips[0].qpos[100:111], 50, name=r"$\oops$").save(tmp_path / "clip.npz")
+    Clip(open_motions(None, G1).clips[0].qpos[100:111], 50, name=r"$\oops$").save(tmp_path / "clip.npz")
     assert metatron("motions", "view", tmp_path, "--out", tmp_path / "sheet.png", "--columns", 3) == 0
     assert imread(tmp_path / "sheet.png").shape[:2] == (220, 540)
     assert metatron("motions", "view", tmp_path, "--out", tmp_path / "film.mp4") == 0

@@ -11,7 +11,7 @@ from helpers import TRACKING, assert_clean
 
 from metatron_envs import Box
 from metatron_envs.geometry import quat_heading
-from metatron_envs.motions import Clip, MotionError, MotionLibrary
+from metatron_envs.motions import Clip, MotionError, open_motions
 from metatron_envs.motions.importing import import_clip
 from metatron_envs.motions.landmarks import read_joint_map
 from metatron_envs.motions.quality import measure
@@ -141,7 +141,7 @@ def test_bad_clip_files_are_refused_unrun(tmp_path, walk):
 
     path = tmp_path / "clip.npz"
     with pytest.raises(MotionError, match="holds no clips"):
-        MotionLibrary.open(tmp_path, G1)
+        open_motions(tmp_path, G1)
     walk.save(path)
     whole, metadata = path.read_bytes(), json.loads(str(np.load(path)["metadata"]))
     for qpos, change, message in [

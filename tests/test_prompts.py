@@ -5,7 +5,7 @@ import torch
 from helpers import DISTILL, PROMPT, TRACKING
 
 from metatron_envs import Box, Prompt, PromptSampler
-from metatron_envs.motions import MotionLibrary
+from metatron_envs.motions import open_motions
 from metatron_envs.motions.synthesis import reach, sit
 from metatron_envs.prompts import Targets
 from metatron_envs.prompts.encoding import PROMPT_SIZES
@@ -46,7 +46,7 @@ def test_targets_are_sorted_by_time_and_share_slots():
 
 
 def test_the_other_streams():
-    clip = MotionLibrary.open(None, G1).clips[0]
+    clip = open_motions(None, G1).clips[0]
     observation, _ = observed(
         Prompt.pose("torso", height=0.5, rotation=(0.5**0.5, 0, 0.5**0.5, 0))
         | Prompt.velocity((1, -0.5))

@@ -16,11 +16,11 @@ import torch
 from helpers import PICKUP, PUSH, TRACKING, assert_same, wobble
 
 from metatron_envs.files import asset
-from metatron_envs.motions import MotionLibrary
+from metatron_envs.motions import open_motions
 from metatron_envs.robots import G1
 from metatron_policy.checkpoints import load_tree
 from metatron_policy.cli.main import main
-from metatron_policy.cli.training import TrainStudent, sized
+from metatron_policy.cli.training import TrainStudent
 from metatron_policy.training.compute import Compute
 from metatron_policy.training.distillation import DistillationLearner
 
@@ -66,7 +66,7 @@ def test_warp_agrees_with_the_default_backend(env_id, device):
 
 
 def test_the_papers_student_takes_a_step():
-    config = sized(TrainStudent(size="paper", envs=4, batch=4, warmup=4))
+    config = TrainStudent(size="paper", envs=4, batch=4, warmup=4).sized()
     learner = DistillationLearner(config, Compute("cpu", None), seed=0)
     learner.advance(0.0), learner.advance(0.0)
     assert config.batch == 4 and np.isfinite(learner.figures()["imitation"])
@@ -135,7 +135,7 @@ def test_a_pack_is_mapped_and_sharded_and_never_overwritten(pack, capsys):
     index = json.loads((pack / "pack.json").read_text())
     (pack / "qvel.bin").write_bytes(b"1234")
     with pytest.raises(ValueError, match="not a usable pack"):
-        MotionLibrary.open(pack, G1)
+        open_motions(pack, G1)
     (pack / "pack.json").write_text(json.dumps({**index, "version": 99}))
     with pytest.raises(ValueError, match="upgrade"):
-        MotionLibrary.open(pack, G1)
+        open_motions(pack, G1)

@@ -149,9 +149,22 @@ def test_climbing_shows_only_a_velocity_a_heading_and_a_height():
         "style_mask": [],
         "box_mask": [],
     }
-    trained = gym.make("Metatron/SOMA-Distill-v0", sampler=PromptSampler(roaming=1.0)).reset(seed=0)[0]
+    training = {"motions": MAKERS["climb"](SOMA, 0), "sampler": PromptSampler(roaming=1.0)}
+    trained = gym.make("Metatron/SOMA-Distill-v0", **training).reset(seed=0)[0]
     for key in (*shown, "world_time", "canonical_time"):
         np.testing.assert_allclose(trained[key], observation[key], atol=1e-6)
+
+
+def test_clutter_stands_beside_bodies_that_lie_and_leaves_them_room():
+    clips = [MAKERS["brisk-get-up"](SOMA, 0), "builtin"]
+    envs = gym.make_vec("Metatron/SOMA-Tracking-v0", 64, motions=clips, clutter=1.0, shortest=0.5)
+    envs.reset(seed=0)
+    simulation = envs.simulation
+    rows, lying = simulation.backend.boxes[:, 0], envs.task.tables.clip[simulation.memory["frame"]] == 0
+    assert lying.any() and ((rows[:, 5] > 0) == lying).all()
+    for row, links in zip(rows[lying], simulation.world.body_pos_w[lying], strict=True):
+        ledge = Box(row[:3], row[3:6], row[6])
+        assert not ledge.covers(links, 0.2).any() and ledge.covers(links, 1.05).any()
 
 
 def test_on_a_ledge_only_the_feet_may_touch():

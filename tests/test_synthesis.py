@@ -9,7 +9,7 @@ import pytest
 from helpers import TRACKING, assert_clean, assert_same, wobble
 
 import metatron_policy
-from metatron_envs.motions import Clip, MotionLibrary
+from metatron_envs.motions import Clip, open_motions
 from metatron_envs.motions.falls import POSTURES, posture, settled_poses
 from metatron_envs.motions.recipe import Recipe
 from metatron_envs.motions.synthesis import MAKERS, get_up, kinds, natural_walk, pick_up, reach, sit, walk
@@ -44,7 +44,7 @@ def test_made_clips_are_clean_and_a_shipped_tracker_follows_them(kind):
 
 def test_a_seed_gives_one_clip_and_the_built_in_motions_are_the_first_walks():
     np.testing.assert_array_equal(reach(G1, 5).qpos, reach(G1, 5).qpos)
-    gap = np.abs(walk(G1, 2).qpos - MotionLibrary.open(None, G1).clips[2].qpos)
+    gap = np.abs(walk(G1, 2).qpos - open_motions(None, G1).clips[2].qpos)
     assert np.percentile(gap, 99) < 5e-3
 
 

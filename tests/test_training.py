@@ -197,13 +197,16 @@ def test_a_run_of_the_first_release_resumes(tmp_path):
     )
 
 
-def test_train_all_runs_every_stage_on_synthesis_alone(tmp_path):
+def test_train_all_runs_every_stage_on_synthesis_alone_and_goes_on_from_walking(tmp_path):
     kinds = {"locomotion": "march = 1", "recovery": "brisk-get-up = 1", "scene": "sit = 1"}
     recipe, out = tmp_path / "recipe.toml", tmp_path / "runs [1]"
     groups = [f"[groups.{group}]\nsynthetic = {{ {kind} }}" for group, kind in kinds.items()]
     recipe.write_text("\n".join(['robot = "g1"', *groups]))
     flags = ["--out", out, "--data", tmp_path / "data [1]", "--recipe", recipe, "--eval-episodes", 1]
-    assert main(["train", "all", "--minutes", "0.01", *map(str, flags)]) == 0
+    command = ["train", "all", *map(str, flags)]
+    assert main([*command, "--minutes", "0.01"]) == 0
+    assert sorted(path.parent.name for path in out.glob("*/best.onnx")) == ["g1", "g1-tracker"]
+    assert main([*command, "--minutes", "0.02", "--skills", "all"]) == 0
     names = sorted(path.parent.name for path in out.glob("*/best.onnx"))
     assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
     experts = read_experts(out / "experts.toml")

@@ -2,5 +2,6 @@
 
 from metatron_envs.motions.clip import Clip, MotionError
 from metatron_envs.motions.library import MotionLibrary
+from metatron_envs.motions.opening import open_motions
 
-__all__ = ["Clip", "MotionError", "MotionLibrary"]
+__all__ = ["Clip", "MotionError", "MotionLibrary", "open_motions"]

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from metatron_envs.checks import check_number
+from metatron_envs.checks import check_number, check_version
 from metatron_envs.files import atomic_path
 from metatron_envs.geometry import heading_rotation, pose_heading, quat_multiply
 from metatron_envs.physics.scene import Box, Scene
@@ -149,8 +149,7 @@ class Clip:
             path, "a usable Metatron clip (`metatron motions import` converts other formats)"
         ) as arrays:
             metadata = json.loads(str(arrays["metadata"]))
-            if metadata["version"] > FORMAT_VERSION:
-                raise ValueError(f"its format version is {metadata['version']}; upgrade metatron to read it")
+            check_version("it", metadata["version"], FORMAT_VERSION)
             try:
                 fps, name, category, robot = (metadata[key] for key in ("fps", "name", "category", "robot"))
                 boxes = tuple(Box(**box) for box in metadata.get("boxes", ()))

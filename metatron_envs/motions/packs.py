@@ -13,12 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from metatron_envs.checks import check_version
 from metatron_envs.motions.clip import Clip, MotionError
-from metatron_envs.motions.library import PACK_INDEX, MotionLibrary, MotionTables, check_robot, clip_tables
+from metatron_envs.motions.library import MotionLibrary, check_robot
+from metatron_envs.motions.tabulating import clip_tables
 from metatron_envs.physics.scene import Box
+from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.robots import Robot
 
 FORMAT_VERSION = 1
+PACK_INDEX = "pack.json"
 
 
 def write_pack(files: Sequence[Path], robot: Robot, out: Path) -> int:
@@ -82,8 +86,7 @@ class Pack(MotionLibrary):
         self._path, self.robot, self._mirror, self._shard = path, robot, mirror, shard
         try:
             index = json.loads((path / PACK_INDEX).read_text())
-            if index["version"] > FORMAT_VERSION:
-                raise ValueError(f"its format version is {index['version']}; upgrade metatron to read it")
+            check_version("it", index["version"], FORMAT_VERSION)
             check_robot(str(path), index["robot"], robot)
             entries, self._layout = index["clips"][: len(index["clips"]) // (2 - mirror)], index["tables"]
             self.lengths = np.array([entry["frames"] for entry in entries])

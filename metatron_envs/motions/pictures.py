@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from metatron_envs.files import atomic_path
+from metatron_envs.files import write_figure
 from metatron_envs.geometry import quat_heading
 from metatron_envs.motions.clip import Clip
 from metatron_envs.motions.library import MotionLibrary
@@ -34,11 +34,6 @@ def film_frames(clips: Sequence[Clip], fps: float) -> Iterator[np.ndarray]:
     return _frames([clip.at_rate(fps) for clip in clips], (640, 480), distance=2.5)
 
 
-def _save(figure: Figure, path: Path) -> None:
-    with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=_DPI)
-
-
 def save_contact_sheet(clips: Sequence[Clip], columns: int, path: Path) -> None:
     """A row of evenly spaced frames for each clip."""
     picked = [clip.qpos[np.linspace(0, len(clip.qpos) - 1, columns).astype(int)] for clip in clips]
@@ -54,7 +49,7 @@ def save_contact_sheet(clips: Sequence[Clip], columns: int, path: Path) -> None:
         for column, seconds in enumerate(np.linspace(0, clip.seconds, columns)):
             figure.text(column / columns, 1 - (row + 0.98) / len(clips), f" {seconds:.1f} s", size=8)
         figure.text(0, 1 - (row + 0.02) / len(clips), label, va="top", size=9, parse_math=False)
-    _save(figure, path)
+    write_figure(path, figure, _DPI)
 
 
 def save_coverage(library: MotionLibrary, path: Path) -> None:
@@ -73,4 +68,4 @@ def save_coverage(library: MotionLibrary, path: Path) -> None:
         axes.set(title=title, xlabel=labels[0], ylabel=labels[1])
     height.hist(tables.poses_w[:, 1, 0, 2].astype(float), bins=50, log=True)
     height.set(title="Torso height, m", ylabel="frames")
-    _save(figure, path)
+    write_figure(path, figure, _DPI)

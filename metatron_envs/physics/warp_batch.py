@@ -32,18 +32,13 @@ class WarpBatch(Backend):
         option.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)  # Warp refuses this flag.
         if option.solver == mujoco.mjtSolver.mjSOL_PGS:  # Warp has none.
             option.solver = mujoco.mjtSolver.mjSOL_NEWTON
-        with self._on_device():
+        with wp.ScopedDevice(self._device):
             varied = dict.fromkeys(VARIED_FIELDS + BOX_FIELDS + _DERIVED_FIELDS, count)
             self._model = mjw.put_model(self.model, varied)
             self._data = mjw.make_data(self.model, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         names = {*self._read_fields, *_WRITTEN_FIELDS, "xquat"} - {"xmat"}
         self.batch = types.SimpleNamespace(**{name: wp.to_torch(getattr(self._data, name)) for name in names})
         self._graph: Any = None
-
-    @contextlib.contextmanager
-    def _on_device(self) -> Iterator[None]:
-        with wp.ScopedDevice(self._device):
-            yield
 
     def _floats(self, values: Any) -> Array:
         return self._xp.floats(values)
@@ -58,7 +53,7 @@ class WarpBatch(Backend):
         return (self._diverged & False).index_fill(0, ids, True)
 
     def _clear(self, ids: Array) -> None:
-        with self._on_device():
+        with wp.ScopedDevice(self._device):
             mjw.reset_data(self._model, self._data, wp.from_torch(self._mask(ids)))
 
     @contextlib.contextmanager
@@ -66,7 +61,7 @@ class WarpBatch(Backend):
         """Warp computes every simulation. The others keep the readings that their last step gave."""
         others = ~self._mask(ids)
         kept = [(field, field[others]) for field in (self.batch.sensordata, self.batch.actuator_force)]
-        with self._on_device():
+        with wp.ScopedDevice(self._device):
             yield
         for field, rows in kept:
             field[others] = rows
@@ -86,7 +81,7 @@ class WarpBatch(Backend):
             stage(self._model, self._data)
 
     def _advance(self, skip: Array | None) -> None:
-        with self._on_device():
+        with wp.ScopedDevice(self._device):
             if self._graph is not None:
                 wp.capture_launch(self._graph)
             else:

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import norm
+from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.prompts.streams import SLOTS, Targets
 from metatron_envs.robots import KEY_BODIES
 from metatron_envs.sensing.body import BodyState
-
-if TYPE_CHECKING:
-    from metatron_envs.motions.library import MotionTables
 
 SLOT_GAP = 0.1
 """Seconds between the slots of a sliding prompt."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,15 +21,11 @@ from metatron_envs.prompts.forms import (
     plan_forms,
     reschedule,
 )
+from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import SLOTS, STYLE_FRAMES, Style, Targets, Velocity
 from metatron_envs.robots import KEY_BODIES
 from metatron_envs.sensing.body import BodyState
-
-if TYPE_CHECKING:
-    from metatron_envs.motions.library import MotionTables
-
-VELOCITY_HORIZON = 0.5
 
 _STYLE_WINDOW, _HEIGHT_JITTER = 2.0, 0.04
 _STYLE_COUNT_CDF = Constant(np.cumsum([0.5, 0.15, 0.15, 0.10, 0.07]))

@@ -12,6 +12,8 @@ from metatron_envs.robots import KEY_BODIES
 SLOTS = 5
 STYLE_FRAMES = 5
 BOXES = 2
+VELOCITY_HORIZON = 0.5
+"""Seconds over which a velocity goal is meant."""
 PROPERTIES = ("planar", "vertical", "heading", "rotation")
 """The mask bits of one target. A full rotation sets both of the last two."""
 

@@ -88,12 +88,6 @@ class Robot:
     )
     """The maker's meshes that are not links: the link that carries each, and where."""
 
-    def __reduce__(self) -> tuple[object, ...]:
-        # A copy is the same object, so that what is cached for a robot is found again.
-        from metatron_envs.robots import get_robot
-
-        return get_robot, (self.name,)
-
     def spec(self) -> mujoco.MjSpec:
         return mujoco.MjSpec.from_file(str(asset("robots", f"{self.name}.xml")))
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from metatron_envs.arrays import Memory, Namespace
 from metatron_envs.geometry import translated
-from metatron_envs.motions.library import MotionTables
 from metatron_envs.physics.scene import box_corners
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets
 from metatron_envs.prompts.forms import FORMS, SLOT_GAP
+from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.prompts.sampling import PromptSampler
 from metatron_envs.prompts.streams import BOXES
 from metatron_envs.sensing.body import BodyState

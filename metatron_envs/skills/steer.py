@@ -11,7 +11,7 @@ from metatron_envs.checks import batched, check_number
 from metatron_envs.geometry import direction, from_complex, to_complex
 from metatron_envs.prompts import SLOTS, Prompt, Targets, Velocity
 from metatron_envs.prompts.forms import CROUCHING_MASK, MASKS, SLOT_GAP, SLOT_SECONDS
-from metatron_envs.prompts.sampling import VELOCITY_HORIZON
+from metatron_envs.prompts.streams import VELOCITY_HORIZON
 from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill

@@ -12,7 +12,7 @@ from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
 from metatron_envs.motions.falls import LYING_HEIGHT, FallenStarts, match_to_get_ups, settled_poses
-from metatron_envs.motions.library import MotionLibrary, MotionSource
+from metatron_envs.motions.opening import MotionSource, open_motions
 from metatron_envs.physics.terrain import ledge_beside
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.body import BodyState
@@ -81,7 +81,7 @@ class Tracking(Task):
 
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         super().setup(robot, count, xp)
-        self.library = MotionLibrary.open(self.motions, robot, self.mirror, self.shard)
+        self.library = open_motions(self.motions, robot, self.mirror, self.shard)
         self.tables = self.library.tables.on(xp)
         self._errors = TrackingErrors(robot, self.body_limit, xp)
         self._nominal, self._lead = xp.floats(robot.default_joint_pos), xp.floats(robot.per_joint("lead"))

@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from metatron_envs.arrays import NUMPY
-from metatron_envs.files import atomic_path
+from metatron_envs.files import write_figure
 from metatron_envs.tasks.reach_grid import GRID
 from metatron_policy.benchmark.statistics import Results, outcomes, rate
 from metatron_policy.resolving import find_policy
@@ -96,8 +96,7 @@ def save_plots(results: Results, out: Path) -> None:
     with rc_context({"text.parse_math": False}):
         for table in results["tables"]:
             for name, figure in _figures(table, results["seed"]):
-                with atomic_path(out / f"{_slug(table['title'].partition(':')[0], name)}.png") as partial:
-                    figure.savefig(partial, dpi=80)
+                write_figure(out / f"{_slug(table['title'].partition(':')[0], name)}.png", figure, dpi=80)
 
 
 def film_failures(results: Results, out: Path, most: int) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import metatron_envs
+from metatron_envs.checks import check_choice, check_version
 from metatron_envs.files import write_json
 from metatron_envs.registration import TASKS
 from metatron_policy.benchmark.statistics import Results
@@ -94,10 +95,8 @@ def run_tables(
 def read_results(path: Path) -> Results:
     try:
         results = json.loads(path.read_text(encoding="utf-8-sig"))
-        if results["format"] != "metatron-benchmark" or results["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"its format is {results['format']} {results['format_version']}; upgrade metatron"
-            )
+        check_choice("format", results["format"], ("metatron-benchmark",))
+        check_version("it", results["format_version"], FORMAT_VERSION)
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} holds no benchmark results: {error}") from error
     return results

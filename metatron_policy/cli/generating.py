@@ -68,7 +68,7 @@ class Clean:
         from rich.progress import track
 
         from metatron_envs.motions import Clip
-        from metatron_envs.motions.library import clip_files
+        from metatron_envs.motions.opening import clip_files
         from metatron_policy.rollouts import clean_up
         from metatron_policy.runtime import load
 
@@ -97,7 +97,7 @@ class Pack:
     robot: str = "g1"
 
     def run(self) -> None:
-        from metatron_envs.motions.library import clip_files
+        from metatron_envs.motions.opening import clip_files
         from metatron_envs.motions.packs import write_pack
         from metatron_envs.robots import get_robot
 

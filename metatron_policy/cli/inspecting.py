@@ -23,12 +23,12 @@ class Info:
     """Draw the velocities, hand positions and torso heights that the clips cover, as .png, .svg or .pdf."""
 
     def run(self) -> None:
-        from metatron_envs.motions import MotionLibrary
+        from metatron_envs.motions import open_motions
         from metatron_envs.motions.pictures import save_coverage
         from metatron_envs.motions.quality import measure
         from metatron_envs.robots import get_robot
 
-        library, rows = MotionLibrary.open(self.motions, get_robot(self.robot)), []
+        library, rows = open_motions(self.motions, get_robot(self.robot)), []
         for clip in library.clips:
             found = measure(clip)
             centimetres = [
@@ -78,13 +78,13 @@ class View:
 
     def run(self) -> None:
         from metatron_envs.checks import check_integer
-        from metatron_envs.motions import MotionLibrary
+        from metatron_envs.motions import open_motions
         from metatron_envs.motions.pictures import film_frames, save_contact_sheet
         from metatron_envs.robots import get_robot
         from metatron_policy.video import FILM_FPS, write_video
 
         check_integer("--columns", self.columns, 2, 100)
-        clips = MotionLibrary.open(self.motions, get_robot(self.robot)).clips
+        clips = open_motions(self.motions, get_robot(self.robot)).clips
         if self.out.suffix.lower() != ".png":
             write_video(self.out, film_frames(clips, FILM_FPS))
         elif len(clips) * self.columns > _MOST_CELLS:

@@ -64,12 +64,13 @@ def _compare(summaries: dict[str, dict[str, Any]]) -> None:
 
 
 def _earlier_scores(path: Path) -> dict[str, Any] | None:
+    from metatron_envs.checks import check_version
+
     if not path.exists():
         return None
     try:
         scores = json.loads(path.read_bytes())
-        if scores["format_version"] > SCORES_VERSION:
-            raise ValueError(f"format version {scores['format_version']} needs a later metatron")
+        check_version("it", scores["format_version"], SCORES_VERSION)
         rate(scores), scores["metrics"].keys(), [trial["scenario"] for trial in scores["trials"]]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
@@ -88,7 +89,7 @@ class Score(_OnSkillFile):
     """Draw the worst cases."""
 
     def run(self) -> None:
-        from metatron_envs.files import atomic_path
+        from metatron_envs.files import write_json
         from metatron_policy import load
         from metatron_policy.workbench.skill_file import blaming, load_bench
         from metatron_policy.workbench.trials import label, run_trials
@@ -120,8 +121,7 @@ class Score(_OnSkillFile):
                 for row in worst
             ],
         )
-        with atomic_path(scores_path) as partial:
-            partial.write_text(json.dumps(scores, allow_nan=False) + "\n")
+        write_json(scores_path, scores)
         print(f"Wrote {scores_path}", flush=True)
         if self.sheet:
             _draw(
@@ -197,11 +197,11 @@ class Fit:
     """Folders or files of clips with contacts."""
 
     def run(self) -> None:
-        from metatron_envs.motions import MotionLibrary
+        from metatron_envs.motions import open_motions
         from metatron_envs.motions.synthesis.fitting import UNITS, fit_gait, fit_rules, strides
         from metatron_envs.robots import G1
 
-        clips = MotionLibrary.open(self.motions, G1).clips
+        clips = open_motions(self.motions, G1).clips
         found = strides(clips)
         print_table(
             (f"{len(found['speed'])} strides", "Against speed v", "Scatter"),

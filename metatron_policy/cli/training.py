@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
@@ -14,24 +13,6 @@ from metatron_policy.configs import COMPARISON, METHODS, PAPER_SIZES, StudentTra
 
 if TYPE_CHECKING:
     from metatron_policy.training.run import Ledger
-
-
-def sized(config: TrainTracker | TrainStudent) -> TrainTracker | TrainStudent:
-    if config.size != "paper":
-        return config
-    sizes = PAPER_SIZES["tracker" if isinstance(config, TrainTracker) else "student"]
-    unset = {
-        field.name for field in dataclasses.fields(config) if getattr(config, field.name) == field.default
-    }
-    return dataclasses.replace(config, **{key: value for key, value in sizes.items() if key in unset})
-
-
-def _train(config: TrackerTraining | StudentTraining) -> None:
-    from metatron_policy.training.run import train
-
-    ledger = train(config)
-    if os.environ.get("RANK", "0") == "0":
-        _report(ledger, config.out)
 
 
 def _report(ledger: Ledger, out: Path) -> None:
@@ -43,25 +24,36 @@ def _report(ledger: Ledger, out: Path) -> None:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TrainTracker(TrackerTraining):
-    """Train a tracker to follow reference motions."""
-
+class _Sized:
     size: Literal["laptop", "paper"] = "laptop"
     """With `paper`, every setting that stands at its default takes the paper's size."""
 
+    def sized(self) -> Any:
+        if self.size != "paper":
+            return self
+        sizes = PAPER_SIZES["tracker" if isinstance(self, TrackerTraining) else "student"]
+        unset = {
+            field.name for field in dataclasses.fields(self) if getattr(self, field.name) == field.default
+        }
+        return dataclasses.replace(self, **{key: value for key, value in sizes.items() if key in unset})
+
     def run(self) -> None:
-        _train(sized(self))
+        from metatron_policy.ranks import rank
+        from metatron_policy.training.run import train
+
+        ledger = train(config := self.sized())
+        if rank() == 0:
+            _report(ledger, config.out)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class TrainStudent(StudentTraining):
+class TrainTracker(_Sized, TrackerTraining):
+    """Train a tracker to follow reference motions."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrainStudent(_Sized, StudentTraining):
     """Distil trackers into one promptable policy."""
-
-    size: Literal["laptop", "paper"] = "laptop"
-    """With `paper`, every setting that stands at its default takes the paper's size."""
-
-    def run(self) -> None:
-        _train(sized(self))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +64,8 @@ class TrainAll:
     """If it holds runs, they are resumed."""
     minutes: float = 300.0
     """The whole budget of training, counting the time before any resume."""
+    skills: Literal["all", "walking"] | None = None
+    """By default all, or walking alone if the budget is under an hour, which is too short for the rest."""
     data: Path = Path("data/g1")
     """Motions that are missing here are made first."""
     capture: Path | None = None
@@ -90,8 +84,10 @@ class TrainAll:
         check_number("--minutes", self.minutes, 1e-3)
         if code := Build(self.data, self.capture, self.recipe, recoveries=False).run():
             return code
+        skills = self.skills or ("all" if self.minutes >= 60 else "walking")
+        print(f"Skills to learn: {skills}.")
         ledger = train_all(
-            self.out, self.data, self.minutes, self.plain, self.seed, eval_episodes=self.eval_episodes
+            self.out, self.data, self.minutes, skills, self.plain, self.seed, eval_episodes=self.eval_episodes
         )
         _report(ledger, self.out / "g1")
         return 0

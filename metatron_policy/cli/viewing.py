@@ -24,24 +24,22 @@ class View:
 
     def page(self) -> Page:
         from metatron_envs.checks import check_integer
-        from metatron_envs.motions.library import MotionLibrary
+        from metatron_envs.motions import open_motions
+        from metatron_envs.motions.flights import EVENTS, FlightLog, as_clip
         from metatron_envs.robots import G1
         from metatron_policy import load
         from metatron_policy.viewer.live_page import LivePage
         from metatron_policy.viewer.page import ClipPage
         from metatron_policy.viewer.session import Session
-        from metatron_real.flight_log import EVENTS, FlightLog
 
         check_integer("--port", self.port, 1, 65535)
         path = self.path
         if path is not None and not path.exists():
             raise FileNotFoundError(f"No such file or folder: {path}")
         if path is not None and (path / EVENTS).is_file():
-            from metatron_real.flight_report import as_clip
-
             return ClipPage(self.port, [as_clip(FlightLog.load(path), path.name)])
         if path is not None and path.suffix != ".py":
-            return ClipPage(self.port, MotionLibrary.open(path, G1).clips)
+            return ClipPage(self.port, open_motions(path, G1).clips)
         policies = {name: load(name) for name in self.policy or ("g1",)}
         for name, policy in policies.items():
             if policy.metadata["kind"] != "student":

@@ -1,4 +1,4 @@
-"""Whole recipes: five trackers and then the student; and the students of the comparison."""
+"""Whole recipes: trackers and then the student; and the students of the comparison."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from metatron_policy.configs import (
     COMPARISON,
     FLAGSHIP,
     METHODS,
+    WALKING,
     OffPolicySettings,
     StudentTraining,
     TrackerTraining,
@@ -27,6 +28,11 @@ from metatron_policy.training.run import Config, Ledger, train
 
 _DATA = "data/g1"
 _FORMS_KEPT_BY_THE_PAPER = ("policy", "motions", "weight", "fallen")
+_RECIPES = {
+    "all": ("g1-trackers.toml", "g1-experts.toml", FLAGSHIP),
+    "walking": ("g1-walking.toml", "g1-walking.toml", WALKING),
+}
+"""The file of the trackers, that of the teachers, and the student's settings."""
 
 
 def _recipe(name: str) -> dict[str, Any]:
@@ -79,9 +85,13 @@ def write_experts(path: Path, data: Path, plain: bool, recipe: str = "g1-experts
     write_text(path, "\n".join(lines))
 
 
-def train_all(out: Path, data: Path, minutes: float, plain: bool, seed: int, **common: Any) -> Ledger:
+def train_all(
+    out: Path, data: Path, minutes: float, skills: str, plain: bool, seed: int, **common: Any
+) -> Ledger:
     """Every stage resumes, so the same call goes on after a kill."""
-    lanes, threads = _recipe("g1-trackers.toml")["lane"], max(1, (os.cpu_count() or 2) // 2)
+    trackers, experts, student = _RECIPES[skills]
+    lanes = _recipe(trackers)["lane"]
+    threads = max(1, (os.cpu_count() or 2) // len(lanes))
     configs = [
         [
             _tracker(name, table, out, data, minutes, seed=seed, threads=threads, **common)
@@ -92,9 +102,9 @@ def train_all(out: Path, data: Path, minutes: float, plain: bool, seed: int, **c
     left = minutes - max(sum(config.minutes for config in lane) for lane in configs)
     print(f"Training the trackers for {minutes - left:g} min. Their progress is in {out}/*.log")
     _run_lanes(configs, len(configs))
-    write_experts(out / "experts.toml", data, plain)
+    write_experts(out / "experts.toml", data, plain, experts)
     settings: dict[str, Any] = {
-        **FLAGSHIP,
+        **student,
         **common,
         **({"deployed_share": 0.0, "losses": StudentTraining.losses} if plain else {}),
     }

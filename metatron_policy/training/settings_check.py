@@ -11,6 +11,7 @@ from metatron_envs.robots import get_robot
 _SHARES = {
     "randomize",
     "fallen",
+    "clutter",
     "survival",
     "survived",
     "noise_memory",

@@ -13,10 +13,10 @@ from metatron_envs import Bench, Box, Score, Start, Step, Task
 from metatron_envs.arrays import Array, Memory
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import direction, quat_heading, to_complex
+from metatron_envs.observer import LATENT_SIZE
 from metatron_envs.options import Options
 from metatron_envs.physics.scene import Scene, scene_rows
 from metatron_envs.robots import G1
-from metatron_envs.sensing.observer import LATENT_SIZE
 from metatron_envs.simulation import Simulation
 from metatron_envs.skills import (
     Crawl,

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from metatron_real.dds.network import Network, Reader, Writer, messages, sdk
+from metatron_real.dds.readings import Reading
 from metatron_real.dds.wire import LOW_STATE, low_command
-from metatron_real.readings import Reading
 
 DAMPING = 8.0
 _SWITCHER_ERRORS = {3102: "is absent", 3104: "timed out", 7002: "is busy", 7008: "could not release"}

@@ -13,13 +13,14 @@ from collections.abc import Callable
 import numpy as np
 
 from metatron_envs.checks import check_choice, check_number
+from metatron_envs.tasks.disturbances import PUSH_SECONDS
 from metatron_policy.cli.scoring import parse_settings
 from metatron_real.dds.remote import BUTTONS
 from metatron_real.stand_in.body import GANTRY_LIFTS
 from metatron_real.stand_in.firmware import Firmware
 
 HELP = "gantry hang|lower|slack; fault NAME=VALUE; press BUTTON; sticks LX LY RX; push X Y; status; quit"
-_PUSH_SECONDS, _MOST_BEHIND, _STEPS_PER_FRAME = 0.1, 0.1, 20
+_MOST_BEHIND, _STEPS_PER_FRAME = 0.1, 20
 
 
 def _numbers(words: list[str], count: int, largest: float) -> list[float]:
@@ -50,7 +51,7 @@ def obey(firmware: Firmware, line: str) -> dict[str, object]:
     elif command == "push":
         body.push_w, body.push_until = (
             np.array([*_numbers(words, 2, 5000), 0]),
-            body.data.time + _PUSH_SECONDS,
+            body.data.time + PUSH_SECONDS,
         )
     clocks = {"clock": time.monotonic(), "control_changed_at": firmware.control_changed_at}
     return {

@@ -153,6 +153,13 @@ def lean(
     problem.posture[:, problem.joints("waist_pitch")] = 0.2 * pitch[:, None]
 
 
+def hang_arms(problem: PathProblem, drop: np.ndarray, pitch: np.ndarray) -> None:
+    """Under a lowered, leaning trunk, free arms hang and stay clear of the knees."""
+    problem.posture[:, problem.joints("shoulder_pitch")] -= 0.4 * pitch[:, None]
+    for side, sign in SIDES.items():
+        problem.posture[:, problem.joints(f"{side}_shoulder_roll")] += sign * 0.7 * drop[:, None]
+
+
 def balance_over(problem: PathProblem, stance: complex, heading: float, weight: np.ndarray) -> None:
     problem.balance(point(stance + FOOT_CENTRE * direction(np.array(heading)), 0)[:2], weight)
 

@@ -15,6 +15,7 @@ from metatron_envs.motions.synthesis.choreography import (
     Keys,
     Walker,
     finish,
+    hang_arms,
     lean,
     point,
     turned,
@@ -40,9 +41,7 @@ def _stooping(
     pelvis = path - point(0.12 * np.sin(pitch) * ahead, drop)
     lean(problem, pelvis, heading, pitch, 6.0)
     problem.balance(point(to_complex(path) + FOOT_CENTRE * ahead, 0)[:, :2], 20.0)
-    problem.posture[:, problem.joints("shoulder_pitch")] -= 0.4 * pitch[:, None]
-    for side, sign in SIDES.items():
-        problem.posture[:, problem.joints(f"{side}_shoulder_roll")] += sign * 0.7 * drop[:, None]
+    hang_arms(problem, drop, pitch)
     return problem, pelvis, turned(heading, pitch)
 
 

@@ -12,6 +12,7 @@ from metatron_envs.motions.synthesis.choreography import (
     Walker,
     balance_over,
     finish,
+    hang_arms,
     lean,
     point,
 )
@@ -42,10 +43,7 @@ def _work(walker: Walker, keys: Keys, stoops: list, hands: dict[str, list], scen
     lean(problem, pelvis - point(0, drop), heading, pitch, 15 - 13 * np.minimum(1, 4 * busy))
     balance_over(problem, walker.stance(), walker.heading, 20 * busy)
     problem.posture_weight[:, problem.joints("waist")] -= 1.3 * busy[:, None]
-    # Free arms hang, and stay clear of the knees.
-    problem.posture[:, problem.joints("shoulder_pitch")] -= 0.4 * pitch[:, None]
-    for side, sign in SIDES.items():
-        problem.posture[:, problem.joints(f"{side}_shoulder_roll")] += sign * 0.7 * drop[:, None]
+    hang_arms(problem, drop, pitch)
     for side, path in hands.items():
         x, y, z = standing_poses(robot)[POSED_BODIES.index(f"{side}_hand"), 0]
         rest = point(walker.place + complex(x, y) * np.exp(1j * walker.heading), z)

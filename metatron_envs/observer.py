@@ -24,6 +24,13 @@ OBSERVATION_VERSION = 1
 LATENT_SIZE = 32
 
 
+def check_observation_version(policy: object, needed: int) -> None:
+    if needed != OBSERVATION_VERSION:
+        raise ValueError(
+            f"{policy} needs observation version {needed}; this release gives {OBSERVATION_VERSION}"
+        )
+
+
 class Observer:
     def __init__(
         self,
