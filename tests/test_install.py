@@ -3,13 +3,18 @@
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
+import types
 import zipfile
 from pathlib import Path
 
 import pytest
+import tyro
+
+from metatron_policy.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PLAIN_INSTALL = """
@@ -68,6 +73,28 @@ def test_the_code_in_the_docs_runs(page, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
     for block in python_blocks(page):
         exec(compile(block, str(page), "exec"), names)
+
+
+def documented_commands():
+    for page in (
+        ROOT / "README.md",
+        ROOT / "assets" / "checkpoints" / "README.md",
+        *sorted(ROOT.glob("docs/*.md")),
+    ):
+        for block in re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+            lines = block.replace("\\\n", " ").splitlines()
+            yield from (
+                shlex.split(line, comments=True)[1:] for line in lines if line.startswith("metatron ")
+            )
+
+
+def test_the_commands_in_the_docs_are_understood(monkeypatch):
+    parse, parsed, commands = tyro.cli, [], list(documented_commands())
+    idle = types.SimpleNamespace(run=lambda: 0)
+    monkeypatch.setattr(tyro, "cli", lambda *given, **named: parsed.append(parse(*given, **named)) or idle)
+    for command in commands:
+        main(command)
+    assert len(parsed) == len(commands) > 20
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
-from metatron_envs.arrays import Array, Constant, Memory, namespace_of
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_of
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import norm
 from metatron_envs.prompts.motion_tables import MotionTables
@@ -58,8 +60,13 @@ def height_goal(height: Array) -> Targets:
     return Targets(poses, _TORSO_HEIGHT[xp], ROAMING_SECONDS[xp])
 
 
+@functools.cache
+def _members(xp: Namespace, names: tuple[str, ...]) -> Array:
+    return xp.asarray([form in names for form in (*FORMS, "the paper's")])
+
+
 def _among(form: Array, *names: str) -> Array:
-    return sum(form == FORMS.index(name) for name in names) > 0
+    return _members(namespace_of(form), names)[form]
 
 
 def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory) -> Memory:

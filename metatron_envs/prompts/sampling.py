@@ -126,8 +126,12 @@ class PromptSampler:
 
         due, mask = schedule("canonical")
         canonical = targets(motions.canonical[due], mask, xp.floats([1, 0]), xp.floats(due - frame) * dt)
-        due, mask, seconds = reschedule(plan, body, motions, *schedule("world"))
-        far = far_shift(plan, body, motions)
+        due, mask = schedule("world")
+        if any(getattr(self, form) for form in FORMS):
+            due, mask, seconds = reschedule(plan, body, motions, due, mask)
+        else:
+            seconds = xp.floats(due - frame) * dt
+        far = far_shift(plan, body, motions) if self.distant else xp.zeros(1, 3)
         poses = translated(motions.poses_w[due, 1:], body.inputs["offset_w"] + far)
 
         first, draws = motions.first_frame[frame], plan["style_draws"]
