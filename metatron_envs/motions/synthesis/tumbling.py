@@ -121,7 +121,8 @@ def _sagittal(robot: Robot, seed: int, table: np.ndarray) -> tuple[PathProblem, 
 def backflip(robot: Robot, seed: int) -> Clip:
     """A tucked one, from a stand to a stand."""
     problem, keys, turn = _sagittal(robot, seed, _BACKFLIP)
-    flight = keys.between(3, 7)
+    # The body is already on its way up while the toes finish their push.
+    flight = keys.between(2, 7) & (keys.clock > keys.times[3] - 0.1)
     return _perform(problem, turn, "backflip", seed, flight, -0.8 * flight)
 
 
