@@ -101,17 +101,19 @@ def _finish(problem: PathProblem, kind: str, seed: int, floor: float = 0.0) -> C
 def climb(robot: Robot, seed: int) -> Clip:
     """Put both hands on a ledge of 0.4 to 1.05 m, and vault onto it in a tuck."""
     rng = np.random.default_rng(seed)
-    height, gap = rng.uniform(*_HEIGHTS), rng.uniform(0.5, 0.6)
+    # High ledges are drawn more often, and from nearer, so that the hands get well past the edge.
+    along = rng.random() ** 0.7
+    height, gap = np.interp(along, (0, 1), _HEIGHTS), rng.uniform(0.52, 0.6) - 0.1 * along
     walker, speed = _approach(robot, rng)
-    face, along = walker.stance().real + gap, np.interp(height, _HEIGHTS, (0, 1))
+    face = walker.stance().real + gap
     scene = (_ledge(face, face + _LEDGE_LENGTH, height, rng),)
     jump = _Jump(*((1 - along) * _LOW_VAULT + along * _HIGH_VAULT))
     problem, keys = _leap(walker, speed, scene, (0.0, height), gap + 0.16, jump)
     grip, short = keys(0, 1, 1, 0.1, 0, 0, 0).clip(0), keys(1, 0, 0, 0, 0, 0, 0).clip(0)
     problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * np.sqrt(grip)[:, None]
     for side, sign in SIDES.items():  # The hands come down on the ledge from above.
-        place = point(face + 0.17 - 0.35 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
-        problem.support(f"{side}_hand", place, 6 * grip, keys.between(_CROUCH, _TAKE_OFF), height)
+        place = point(face + 0.2 - 0.55 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
+        problem.support(f"{side}_hand", place, 6 * np.where(short > 0, np.sqrt(grip), grip), keys.between(_CROUCH, _TAKE_OFF), height)
     return _finish(problem, "climb", seed)
 
 
