@@ -16,6 +16,7 @@ from metatron_policy.evaluation import Actor
 from metatron_policy.rollouts import BATCH, Rollouts, roll_out
 
 SECONDS = 5.0
+"""For the G1. A larger body is given longer."""
 ENDPOINT_ERROR = 0.25
 STILL_SECONDS = 0.3
 _RANGE_SLACK = 0.1
@@ -58,7 +59,7 @@ def generate_recoveries(
     rng, tally = np.random.default_rng(seed), collections.Counter() if tally is None else tally
     goals = open_motions([get_up(robot, index, pace=1.0) for index in range(_GOAL_CLIPS)], robot, mirror=True)
     wanted = np.bincount(np.arange(count) % len(POSTURES), minlength=len(POSTURES))
-    steps, barren = round(SECONDS / robot.control_dt), 0
+    steps, barren = round(SECONDS * robot.size**0.5 / robot.control_dt), 0
     while wanted.any():
         if barren == _PATIENCE:
             lacking = ", ".join(name for name, left in zip(POSTURES, wanted, strict=True) if left)
@@ -70,7 +71,8 @@ def generate_recoveries(
             continue
         starts = match_to_get_ups(poses, goals, rng)
         rollouts = roll_out(generator, goals, starts.frame, steps, starts.qpos)
-        found = faults(rollouts, goals.tables.poses_w[starts.frame + steps, :, 0], robot)
+        end = np.minimum(starts.frame + steps, goals.tables.last_frame[starts.frame])
+        found = faults(rollouts, goals.tables.poses_w[end, :, 0], robot)
         for row, kind in enumerate(posture(poses)):
             outcome = next((name for name, applies in found.items() if applies[row]), "passed every check")
             tally[outcome] += 1

@@ -10,6 +10,7 @@ import numpy as np
 
 from metatron_envs import Box
 from metatron_envs.skills import (
+    Cartwheel,
     Crawl,
     Crouch,
     For,
@@ -63,14 +64,12 @@ def film(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
     yield from play("Metatron/G1-PushTest-v0", policy, 0, 5.5, force=600, **options)
 
 
-SOMA_DESCRIPTION = (
-    "one try each at a ledge, at getting up, and at the course with a shove off the first ledge"
-)
+SOMA_DESCRIPTION = "shoved off a ledge, fall, get up and climb the next; vault 1 m; roll and cartwheel"
+SOMA_COURSE: dict[str, Any] = {"course": True, "height": 0.75, "shove": 500}
 
 
 def film_soma(policy: Actor, **options: Any) -> Iterator[np.ndarray]:
-    yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 8.0, height=0.5, **options)
-    yield from play("Metatron/SOMA-GetUp-v0", policy, 0, 6.0, **options)
-    yield from play(
-        "Metatron/SOMA-Climbing-v0", policy, 0, 15.0, course=True, height=0.5, shove=300, **options
-    )
+    yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 15.0, **SOMA_COURSE, **options)
+    yield from play("Metatron/SOMA-Climbing-v0", policy, 0, 7.0, height=1.0, **options)
+    tricks = InOrder(For(0.5, Stand()), Roll(), Cartwheel(), Stand())
+    yield from play("Metatron/SOMA-Prompt-v0", policy, 0, 9.5, skill=tricks, end_on_fall=False, **options)
