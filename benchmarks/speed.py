@@ -205,9 +205,7 @@ def library(pool):
         code = f"gym.make_vec('Metatron/G1-Tracking-v0', 256, motions={str(pack)!r}, mirror=True).reset()\n"
         seconds = in_new_process(code + "print(time.perf_counter() - began)")
         megabytes = in_new_process(code + PRINT_PEAK)
-    print(
-        f"100 hours and their mirrors, from the import to the first reset: {seconds:.1f} s, {megabytes:.0f} MB"
-    )
+    print(f"100 hours, mirrored, from the import to the first reset: {seconds:.1f} s, {megabytes:.0f} MB")
 
 
 def policies(pool):

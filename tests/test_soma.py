@@ -20,7 +20,10 @@ from metatron_envs.physics.scene import scene_rows, surface_below
 from metatron_envs.physics.terrain import TERRAINS, terrain_heights
 from metatron_envs.robots import G1, SOMA
 from metatron_envs.robots.posing import pose_robot
-from metatron_envs.skills import Play, Roam
+from metatron_envs.skills import Cartwheel, InOrder, Play, Roam, Roll, Stand
+from metatron_envs.tasks.standing import is_standing
+from metatron_policy.recoveries import generate_recoveries
+from metatron_policy.tour import SOMA_COURSE
 
 OPEN_FLOOR, CLIMBING = "Metatron/SOMA-Prompt-v0", "Metatron/SOMA-Climbing-v0"
 LIMP = np.zeros(66, np.float32)
@@ -179,9 +182,12 @@ def test_on_a_ledge_only_the_feet_may_touch():
     ("task", "name", "options", "least"),
     [
         ("Tracking", "soma-tracker", {}, 0.8),
-        ("Steering", "soma", {}, 0.7),
-        ("GetUp", "soma", {}, 0.5),
-        ("Climbing", "soma", {"height": 0.5}, 0.2),
+        ("Steering", "soma", {}, 0.75),
+        ("GetUp", "soma", {}, 0.75),
+        ("Climbing", "soma", {"height": 0.5}, 0.8),
+        ("Climbing", "soma", {"height": 1.0}, 0.5),
+        ("Climbing", "soma", {"course": True}, 0.6),
+        ("Climbing", "soma", SOMA_COURSE, 0.5),
     ],
 )
 def test_shipped_policies_do_their_tasks(task, name, options, least):
@@ -189,6 +195,21 @@ def test_shipped_policies_do_their_tasks(task, name, options, least):
         f"Metatron/SOMA-{task}-v0", metatron_policy.load(name), 16, 0, **options
     )
     assert result["success_rate"] >= least
+
+
+@pytest.mark.parametrize("trick", [Roll(), Cartwheel()], ids=["roll", "cartwheel"])
+def test_the_shipped_policy_turns_over_and_stands_again(trick):
+    envs = gym.make_vec(OPEN_FLOOR, 4, skill=InOrder(trick, Stand()), end_on_fall=False)
+    policy, observation, uprightness = metatron_policy.load("soma"), envs.reset(seed=0)[0], []
+    for _ in range(180):
+        observation = envs.step(policy(observation))[0]
+        uprightness.append(-observation["gravity_b"][:, 2])
+    assert (np.min(uprightness, 0) < -0.8).all() and is_standing(envs.simulation.world, SOMA).sum() >= 3
+
+
+def test_recoveries_are_generated_from_every_posture():
+    clips = generate_recoveries(metatron_policy.load("soma-terrain"), SOMA, 3, 0)
+    assert len({clip.category for clip in clips}) == 3
 
 
 def test_roaming_lower_asks_for_a_torso_as_much_lower():

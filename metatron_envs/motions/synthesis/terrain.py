@@ -113,7 +113,13 @@ def climb(robot: Robot, seed: int) -> Clip:
     problem.posture_weight[:, problem.joints("shoulder", "elbow")] -= 1.7 * np.sqrt(grip)[:, None]
     for side, sign in SIDES.items():  # The hands come down on the ledge from above.
         place = point(face + 0.2 - 0.55 * short + 0.3j * sign, height + 0.05 + 0.15 * np.sqrt(short))
-        problem.support(f"{side}_hand", place, 6 * np.where(short > 0, np.sqrt(grip), grip), keys.between(_CROUCH, _TAKE_OFF), height)
+        problem.support(
+            f"{side}_hand",
+            place,
+            6 * np.where(short > 0, np.sqrt(grip), grip),
+            keys.between(_CROUCH, _TAKE_OFF),
+            height,
+        )
     return _finish(problem, "climb", seed)
 
 
