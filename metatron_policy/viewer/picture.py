@@ -54,7 +54,7 @@ class Picture:
             scene.add_label(f"{ROOT}/deadline_{name}", "", visible=False) for name in KEY_BODIES
         ]
         self._boxes: list[viser.BoxHandle] = []
-        self._box_rows = np.zeros((0, 7))
+        self._box_rows, self._followed = np.zeros((0, 7)), True
 
     @property
     def key_places(self) -> np.ndarray:
@@ -65,8 +65,11 @@ class Picture:
         mujoco.mj_kinematics(self._model, self._data)
         for body, link in self._links.items():
             link.position, link.wxyz = self._data.xpos[body], self._data.xquat[body]
-        if follow:  # The world slides, which leaves the camera to the user.
-            self._root.position = (1 - _FOLLOWING) * self._root.position - _FOLLOWING * qpos[:3] * (1, 1, 0)
+        if follow or self._followed:  # The world slides, which leaves the camera to the user.
+            # It catches up before it halts, or the robot could be left out of sight.
+            share = _FOLLOWING if follow else 1.0
+            self._root.position = (1 - share) * self._root.position - share * qpos[:3] * (1, 1, 0)
+        self._followed = follow
         self._show_boxes(boxes[boxes[:, 3] > 0])
         self._show_prompt(prompt)
 
