@@ -65,7 +65,7 @@ def vector_rates(env_id, count, physics):
     envs, policy = gym.make_vec(env_id, count, physics=physics, threads=2), policy_for(env_id)
     backend, recorded, steps = envs.simulation.backend, [], min(200, max(4, 8_000 // count))
     observation, _ = envs.reset(seed=0)
-    for _ in range(min(steps, 25)):
+    for _ in range(min(150, max(25, 32_000 // count))):  # Up to 256 envs, until clips begin to end.
         observation = envs.step(policy(observation))[0]
     under_way = pickle.dumps(envs)
     for _ in range(steps):

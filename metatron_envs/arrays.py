@@ -53,6 +53,10 @@ class Namespace:
         """`rows @ matrix`, row by row: BLAS starts no threads, and the batch size cannot change a result."""
         return np.vecmat(rows, matrix)
 
+    def rows(self, table: Array, indices: Array) -> Array:
+        """`table[indices]`, several times faster."""
+        return table.take(indices, 0)
+
     def columns(self, rows: Array, indices: Array) -> Array:
         return rows.take(indices, 1)
 
@@ -92,6 +96,9 @@ class _TorchNamespace(Namespace):
 
     def linear(self, rows: Array, matrix: Array) -> Array:
         return rows @ matrix
+
+    def rows(self, table: Array, indices: Array) -> Array:
+        return table[indices]
 
     def columns(self, rows: Array, indices: Array) -> Array:
         return rows.index_select(1, indices)

@@ -120,8 +120,7 @@ def wrap_angle(angle: Array) -> Array:
 
 def norm(vector: Array) -> Array:
     xp = namespace_of(vector)
-    # Several times faster than NumPy's sum over a short axis.
-    return xp.sqrt(xp.einsum("...i,...i->...", vector, vector))
+    return xp.sqrt(xp.linalg.vecdot(vector, vector))
 
 
 def within(vector: Array, length: float) -> Array:

@@ -148,7 +148,7 @@ class Simulation:
         step_info = {f"reward_{name}": term for name, term in score.rewards.items()}
         step_info["diverged"] = world.diverged
         last_info = {}
-        if (terminated | truncated).any():
+        if xp.count_nonzero(terminated | truncated):
             last_info = {"is_success": score.success & ~world.diverged, **task.metrics(memory)}
 
         if placed is not None:

@@ -91,7 +91,7 @@ class MetatronVectorEnv(SimulationInterface, VectorEnv):
         self._check_started()
         simulation = self.simulation
         actions = self.driver.checked(actions, (self.num_envs,))
-        restart = self._ended if self._ended.any() else None
+        restart = self._ended if simulation.xp.count_nonzero(self._ended) else None
         if restart is not None and self.autoreset_mode is AutoresetMode.DISABLED:
             raise gym.error.ResetNeeded('An episode has ended: call reset(options={"reset_mask": ...}) first')
         step = self.driver.step(actions, restart)

@@ -21,8 +21,8 @@ from metatron_envs.robots import KEY_BODIES
 
 VARIED_FIELDS = ("geom_friction", "geom_solref", "body_mass", "body_ipos", "actuator_delay")
 BOX_FIELDS = ("geom_size", "body_inertia")
-_FASTEST = 300.0
-"""rad/s or m/s, past which a simulation has diverged."""
+_FASTEST = 400.0
+"""The length of the whole velocity vector, in rad/s and m/s, past which a simulation has diverged."""
 _READ_FIELDS = ("qpos", "qvel", "xpos", "xmat", "actuator_force", "sensordata", "cvel", "subtree_com")
 
 
@@ -31,6 +31,9 @@ class Backend(abc.ABC):
 
     batch: Any
     """MuJoCo's data fields by name, each with a row for each simulation."""
+    _ctrl: Array
+    _qvel: Array
+    """Two of those, kept at hand for every step."""
 
     def __init__(self, stage: Stage, count: int, xp: Namespace, own: Namespace) -> None:
         """Callers use the namespace `xp`; the simulator's arrays are those of `own`."""
@@ -124,16 +127,16 @@ class Backend(abc.ABC):
         No one will read the simulations in the `skip` mask before they are reset.
         """
         batch, targets = self.batch, self._floats(targets)
-        batch.ctrl[:] = targets + self._action_offset if self._varied else targets
+        self._ctrl[:] = targets + self._action_offset if self._varied else targets
         if force_w is not None or self._pushing:
             self._pushing = force_w is not None
             batch.xfrc_applied[:, self._key_bodies, :3] = self._floats(force_w) if self._pushing else 0
         if kick is not None:
-            batch.qvel[:, self._qvel_index[:6]] += self._floats(kick)
+            self._qvel[:, self._qvel_index[:6]] += self._floats(kick)
         self._advance(skip)
         # MuJoCo notices a blow-up only steps later, when it may have ruined a learner's statistics.
-        broken = self._failed() | ~(abs(batch.qvel) < _FASTEST).all(1)
-        if broken.any():
+        broken = self._failed() | ~(self._own.linalg.vecdot(self._qvel, self._qvel) < _FASTEST**2)
+        if self._own.count_nonzero(broken):
             self._clear(ids := self._ids(broken))
             self._forward(ids)
             self._diverged |= broken
@@ -156,7 +159,7 @@ class Backend(abc.ABC):
             self._furnish(ids, self._floats(boxes)[ids])
         if variation is not None or boxes is not None:
             self._set_const(ids)
-        held = self.batch.ctrl[ids] = self._floats(qpos)[ids, 7:]
+        held = self._ctrl[ids] = self._floats(qpos)[ids, 7:]
         if self.model.nhistory:
             # Each motor's buffer ends with its values. Left at zero, the first step would jolt.
             history = self.batch.history.reshape(self._count, self.model.nu, -1)
@@ -166,7 +169,7 @@ class Backend(abc.ABC):
     def write(self, mask: Array, qpos: Array, qvel: Array) -> None:
         ids = self._ids(mask)
         self.batch.qpos[ids[:, None], self.qpos_index] = self._floats(qpos)[ids]
-        self.batch.qvel[ids[:, None], self._qvel_index] = self._floats(qvel)[ids]
+        self._qvel[ids[:, None], self._qvel_index] = self._floats(qvel)[ids]
         self._forward(ids)
 
     def _vary(self, ids: Array, variation: Variation) -> None:

@@ -44,7 +44,7 @@ class MujocoBatch(Backend):
         batch = self.batch = Batch(self.model, self._count, self._threads)
         self._blank_state = batch.state[0].copy()
         self._fields = [getattr(batch, name).reshape(self._count, -1) for name in self._read_fields]
-        self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
+        self._ctrl, self._qvel, self._blow_ups = batch.ctrl, batch.qvel, batch.warning[:, _BLOW_UPS, 1]
 
     def _floats(self, values: Any) -> np.ndarray:
         return np.asarray(self._xp.numpy(values), float)
@@ -80,9 +80,8 @@ class MujocoBatch(Backend):
 
     def __getstate__(self) -> dict[str, Any]:
         # A Batch neither pickles nor copies, and nor do the views into it.
-        state = {
-            name: value for name, value in vars(self).items() if name not in ("batch", "_fields", "_blow_ups")
-        }
+        views = ("batch", "_fields", "_ctrl", "_qvel", "_blow_ups")
+        state = {name: value for name, value in vars(self).items() if name not in views}
         names = VARIED_FIELDS * self._varied + BOX_FIELDS * bool(self.boxes.size)
         varied = {name: self.batch.expand(name).copy() for name in names}
         return {**state, "saved": (self.batch.state.copy(), self._blow_ups.copy(), varied)}

@@ -38,6 +38,7 @@ class WarpBatch(Backend):
             self._data = mjw.make_data(self.model, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         names = {*self._read_fields, *_WRITTEN_FIELDS, "xquat"} - {"xmat"}
         self.batch = types.SimpleNamespace(**{name: wp.to_torch(getattr(self._data, name)) for name in names})
+        self._ctrl, self._qvel = self.batch.ctrl, self.batch.qvel
         self._graph: Any = None
 
     def _floats(self, values: Any) -> Array:

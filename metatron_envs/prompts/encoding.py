@@ -56,9 +56,10 @@ def encode_prompt(prompt: Prompt, body: BodyState) -> dict[str, Array]:
 
 def _target_keys(stream: str, values: Array, targets: Targets, body: BodyState) -> dict[str, Array]:
     xp, count = body.xp, len(values)
+    slots = targets.mask.reshape(count, SLOTS, -1)
     shown = targets.mask.reshape(count, -1, 4) @ FEATURES_SHOWN[xp]
     return {
         f"{stream}_targets": values.reshape(count, -1) * shown.reshape(count, -1),
         f"{stream}_mask": targets.mask.reshape(count, -1) + 0,
-        f"{stream}_time": targets.seconds * targets.mask.reshape(count, SLOTS, -1).any(-1),
+        f"{stream}_time": targets.seconds * (xp.linalg.vecdot(slots, slots) > 0),
     }

@@ -65,29 +65,29 @@ def _members(xp: Namespace, names: tuple[str, ...]) -> Array:
     return xp.asarray([form in names for form in (*FORMS, "the paper's")])
 
 
-def _among(form: Array, *names: str) -> Array:
+def among(form: Array, *names: str) -> Array:
     return _members(namespace_of(form), names)[form]
 
 
 def plan_forms(form: Array, episode: Episode, control_dt: float, papers: Memory) -> Memory:
     """An episode's plan: `papers`, but for the rows whose `form` is an index into `FORMS`."""
     xp, draws = namespace_of(form), episode.uniform("form", 11)
-    styled, distant = _among(form, "styled"), _among(form, "distant")
+    styled, distant = among(form, "styled"), among(form, "distant")
     # A number past the last body stands for the velocity.
     lone = _BODY_NUMBERS[xp] == xp.floor(draws[:, :1] * 7 - 1).clip(0.0, None)
     rushed = distant & ~lone.any(1)
     mask = xp.select(
-        _among(form, "stepping") & (draws[:, 1] < 0.3), CROUCHING_MASK[xp], _ALL_MASKS[xp][xp.integers(form)]
+        among(form, "stepping") & (draws[:, 1] < 0.3), CROUCHING_MASK[xp], _ALL_MASKS[xp][xp.integers(form)]
     )
     mask = xp.select(distant, _FIRST_SLOT[xp] * (lone[:, None, :, None] * _HAND_PARTS[xp][0]), mask)
     style = xp.floats(xp.stack([styled, styled], -1))[:, None] + 0 * papers["style_mask"]
     lead = xp.integers(SLOT_SECONDS[xp] / control_dt + 0.5)
     formed = {
         "world_mask": mask,
-        "world_lead": xp.select(_among(form, "styled", "roaming"), lead[:, -1:], lead),
+        "world_lead": xp.select(among(form, "styled", "roaming"), lead[:, -1:], lead),
         "world_period": form * 0 + 1,
         "canonical_mask": 0 * mask,
-        "velocity_mask": xp.floats(_among(form, "stepping", "waypoints", "styled", "roaming") | rushed)[
+        "velocity_mask": xp.floats(among(form, "stepping", "waypoints", "styled", "roaming") | rushed)[
             :, None
         ],
         "style_mask": style,
@@ -110,13 +110,13 @@ def reschedule(
 ) -> tuple[Array, Array, Array]:
     """The world stream's frames, mask and seconds, once each form has had its say."""
     xp, form, frame = body.xp, plan["form"], body.inputs["frame"]
-    pointing, rest = _among(form, "pointing"), motions.next_rest[frame]
-    static = _among(form, "settling", "pointing")
+    pointing, rest = among(form, "pointing"), motions.next_rest[frame]
+    static = among(form, "settling", "pointing")
     due = xp.select(static, rest[:, None], due)
     seconds = xp.floats(due - frame[:, None]) * body.robot.control_dt
     fixed = plan["fixed_seconds"][:, None]
     seconds = xp.select(
-        static | _among(form, "distant"), xp.where(fixed > 0, fixed, seconds.clip(0.1, 2.0)), seconds
+        static | among(form, "distant"), xp.where(fixed > 0, fixed, seconds.clip(0.1, 2.0)), seconds
     )
 
     # A busy hand is always shown, so that a hidden one comes to mean a hand at rest.
@@ -125,7 +125,7 @@ def reschedule(
     # Of two busy hands, often only one is shown; and of two idle ones, always one.
     one_only = ~pointed.any(1) | (pointed.all(1) & plan["lone_hand"])
     pointed = xp.select(one_only, plan["fallback_hand"], pointed)
-    hands = xp.select(pointing, pointed, busy & _among(form, "stepping", "waypoints", "handling")[:, None])
+    hands = xp.select(pointing, pointed, busy & among(form, "stepping", "waypoints", "handling")[:, None])
     in_use = xp.select(pointing, _FIRST_SLOT[xp][None], xp.floats(mask.any(-1).any(-1))[..., None, None])
     mask[:, :, 1:3] += in_use * hands[:, None, :, None] * plan["hand_parts"][:, None, None]
     return due, mask, seconds
@@ -136,4 +136,4 @@ def far_shift(plan: Memory, body: BodyState, motions: MotionTables) -> Array:
     xp, travel = body.xp, motions.travel_w[body.inputs["frame"]]
     speed = norm(travel)[:, None]
     shift = xp.concat([travel * (speed > 0.1) * (_FAR / (speed + 1e-6)), plan["far_height"][:, None]], 1)
-    return shift * _among(plan["form"], "distant")[:, None]
+    return shift * among(plan["form"], "distant")[:, None]

@@ -15,6 +15,7 @@ from metatron_envs.prompts.forms import (
     HEIGHT_AND_HEADING,
     POSITION,
     WHOLE,
+    among,
     body_mask,
     far_shift,
     height_goal,
@@ -116,41 +117,47 @@ class PromptSampler:
             steps = plan[f"{stream}_lead"] - (body.episode.step % plan[f"{stream}_period"])[:, None]
             # The first slot past the clip's end shows its last frame; later ones are hidden.
             earlier = xp.concat([xp.zeros_like(frame), frame + steps[:, :-1]], 1)
-            return xp.minimum(frame + steps, last), plan[f"{stream}_mask"] * (earlier < last)[
-                :, :, None, None
-            ]
+            shown = xp.floats(earlier < last)[:, :, None, None]
+            return xp.minimum(frame + steps, last), plan[f"{stream}_mask"] * shown
 
         def targets(poses: Array, mask: Array, level: Array, seconds: Array) -> Targets:
-            poses[:, :, 0, 1, :2] = xp.where(mask[:, :, 0, 3:] > 0, poses[:, :, 0, 1, :2], level)
+            whole = mask[:, :, 0, 3] > 0
+            for axis in range(2):
+                poses[:, :, 0, 1, axis] = xp.where(whole, poses[:, :, 0, 1, axis], level[..., axis])
             return Targets(poses, mask, seconds)
 
         due, mask = schedule("canonical")
-        canonical = targets(motions.canonical[due], mask, xp.floats([1, 0]), xp.floats(due - frame) * dt)
+        canonical = targets(
+            xp.rows(motions.canonical, due), mask, xp.floats([1, 0]), xp.floats(due - frame) * dt
+        )
         due, mask = schedule("world")
         if any(getattr(self, form) for form in FORMS):
             due, mask, seconds = reschedule(plan, body, motions, due, mask)
         else:
             seconds = xp.floats(due - frame) * dt
         far = far_shift(plan, body, motions) if self.distant else xp.zeros(1, 3)
-        poses = translated(motions.poses_w[due, 1:], body.inputs["offset_w"] + far)
+        poses = translated(xp.rows(motions.poses_w, due)[:, :, 1:], body.inputs["offset_w"] + far)
 
         first, draws = motions.first_frame[frame], plan["style_draws"]
         examples = xp.select(
-            plan["form"] == FORMS.index("styled"),
+            among(plan["form"], "styled"),
             first + xp.integers((last - first) * (0.25 + 0.55 * draws)),
             xp.minimum(frame + xp.integers(draws**2 * (_STYLE_WINDOW / dt)), last),
         )
-        travel_w = motions.travel_w[frame[:, 0]] + far[:, :2]
+        # Hidden examples all read one frame, which spares the cache.
+        examples = examples * (plan["style_mask"][..., 0] > 0)
+        frames = xp.rows(motions.canonical, examples), xp.rows(motions.key_velocity_h, examples)
+        travel_w = xp.rows(motions.travel_w, frame[:, 0]) + far[:, :2]
         if self.roaming:
-            roams, cruise = plan["form"] == FORMS.index("roaming"), motions.cruise[frame[:, 0]]
+            roams, cruise = among(plan["form"], "roaming"), motions.cruise[frame[:, 0]]
             travel_w = xp.select(roams, cruise[:, :2], travel_w)
             level = Prompt(canonical=height_goal(cruise[:, 2] + _HEIGHT_JITTER * (2 * draws[:, 0] - 1)))
             canonical = level.where(roams, Prompt(canonical=canonical)).padded("canonical", len(frame), xp)
         return Prompt(
-            world=targets(poses, mask, motions.torso_direction_w[due], seconds),
+            world=targets(poses, mask, xp.rows(motions.torso_direction_w, due), seconds),
             canonical=canonical,
             travel=Velocity(body.to_heading(travel_w), plan["velocity_mask"]),
-            examples=Style(motions.canonical[examples], motions.key_velocity_h[examples], plan["style_mask"]),
+            examples=Style(*frames, plan["style_mask"]),
         )
 
 

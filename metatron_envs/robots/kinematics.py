@@ -60,7 +60,7 @@ class Kinematics:
         basis[:, 0], basis[1:, 1], basis[1:, 2] = 1, xp.cos(joint_pos).T, xp.sin(joint_pos).T
         transforms = (self._terms @ basis).reshape(-1, 4, 4, count)
         for pairs in self._rounds:
-            operands = transforms[pairs]
+            operands = xp.rows(transforms, pairs)
             transforms = xp.einsum("bijn,bjkn->bikn", operands[0], operands[1])
         root = xp.concat([position_w[:, None], axes_w[:, ::2], axes_w[:, 1:2]], 1)
         local = transforms[:, :3].reshape(-1, count).T.reshape(count, -1, 4)

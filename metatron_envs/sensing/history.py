@@ -37,5 +37,5 @@ class History:
         self._ring[self._first_row + step % self._length] = entry
         step = step[:, None]
         age = xp.minimum(step, self._lags)
-        past = self._ring[self._first_row[:, None] + (step - age) % self._length]
+        past = xp.rows(self._ring, self._first_row[:, None] + (step - age) % self._length)
         return {"history": past.reshape(len(entry), -1), "history_age": xp.floats(age) * self._control_dt}

@@ -22,6 +22,7 @@ _IDLE_SPEED = 0.05
 _LIFT_OFF, _SWING, _MID_STANCE = 0.05, 0.4, 0.75
 _SIDE = Constant([1, -1])
 _FOOT_PHASE = Constant([0, 0.5])
+_TWO_STEPS = Constant([[[[0]]], [[[1]]]])
 # Four footholds are foreseen: each foot's landing in this cycle, and in the next.
 _FOOTHOLD_SIDE = Constant([1, -1, 1, -1])
 _FOOTHOLD_CYCLE = Constant([_MID_STANCE] * 2 + [1 + _MID_STANCE] * 2)
@@ -84,10 +85,10 @@ class Gait:
     def at_rest(self, plan: Memory) -> Array:
         """(N,) bool: the cycle has halted, with both feet down under the trunk."""
         halted = (plan["phase"] % 0.5 > 0.48) & (abs(plan["velocity"]) < _IDLE_SPEED)
-        return (halted & ~self._astray(plan))[:, 0]
+        return (halted & ~self._astray(plan, direction(plan["heading"])))[:, 0]
 
-    def _astray(self, plan: Memory) -> Array:
-        place = direction(plan["heading"]) * (1j * self.half_width * _SIDE[namespace_of(plan["phase"])])
+    def _astray(self, plan: Memory, ahead: Array) -> Array:
+        place = ahead * (1j * self.half_width * _SIDE[namespace_of(ahead)])
         astray = (abs(plan["landing"] - place) > 0.04) | (
             abs(plan["landing_heading"] - plan["heading"]) > 0.12
         )
@@ -111,7 +112,8 @@ class Gait:
         footholds = travel[:, :4] + left[:, :4] * (intent.half_width * _FOOTHOLD_SIDE[xp])
         phase = xp.minimum(plan["phase"] + intent.cadence * times[:, 4:], intent.last_phase)
         cycle = cycle_now[:, None] + (phase - plan["phase"])[..., None]
-        this_step, next_step = _swing_progress(cycle[:, 1:]), _swing_progress(cycle[:, 1:] - 1)
+        swings = _swing_progress(cycle - _TWO_STEPS[xp])
+        this_step, next_step = swings[0, :, 1:], swings[1, :, 1:]
 
         def feet(takeoff: Array, landing: Array, following: Array) -> Array:
             landing = landing[:, None]
@@ -136,7 +138,7 @@ class Gait:
         moved, new_step = travel[:, 4:5], cycle[:, 0] >= 1
         landing, landing_heading = plan["landing"], plan["landing_heading"]
         # A landing spot follows the command early in the swing, and is fixed by its end.
-        freedom = (1 - _swing_progress(cycle[:, 0] % 1)) ** 2
+        freedom = (1 - xp.where(new_step, swings[1, :, 0], swings[0, :, 0])) ** 2
         later = {
             "position": plan["position"] + moved,
             "velocity": velocity[:, 4:5],
@@ -164,7 +166,7 @@ class Gait:
         # Side steps and turns need room between the feet.
         half_width = self.half_width + (sideways / (4 * cadence) + 0.03 * turning - 0.02).clip(0.0, 1.0)
 
-        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | self._astray(plan)
+        moving = (speed + abs(allowed) > _IDLE_SPEED) | (turning > 0.1) | self._astray(plan, ahead)
         last_phase = xp.where(moving, math.inf, xp.floor(2 * plan["phase"]) / 2 + 0.49)
         return _Intent(
             allowed * ahead - plan["velocity"],

@@ -10,7 +10,7 @@ from metatron_envs.arrays import Memory, Namespace
 from metatron_envs.geometry import translated
 from metatron_envs.physics.scene import box_corners
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets
-from metatron_envs.prompts.forms import FORMS, SLOT_GAP
+from metatron_envs.prompts.forms import SLOT_GAP, among
 from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.prompts.sampling import PromptSampler
 from metatron_envs.prompts.streams import BOXES
@@ -38,7 +38,7 @@ class DenseTargets(Skill):
         xp, inputs = body.xp, body.inputs
         frame = inputs["frame"][:, None]
         due = xp.minimum(frame + self._lead, inputs["last_frame"][:, None])
-        poses = translated(self._poses_w[due, 1:], inputs["offset_w"])
+        poses = translated(xp.rows(self._poses_w, due)[:, :, 1:], inputs["offset_w"])
         return Prompt(
             world=Targets(poses, self._mask, xp.floats(due - frame) * body.robot.control_dt),
             scene=_scene(body),
@@ -53,8 +53,8 @@ class SampledPrompts(Skill):
 
     def start(self, body: BodyState) -> Memory:
         plan = self._sampler.plan(body.episode, body.robot.control_dt)
-        hidden = (plan["form"] == FORMS.index("handling"))[:, None] & (body.episode.uniform("boxes", 1) < 0.7)
-        return {**plan, **self._decoys(body), "boxes_shown": ~hidden}
+        hidden = among(plan["form"], "handling")[:, None] & (body.episode.uniform("boxes", 1) < 0.7)
+        return {**plan, **(self._decoys(body) if self._sampler.decoys else {}), "boxes_shown": ~hidden}
 
     def _decoys(self, body: BodyState) -> Memory:
         """Boxes that are shown but not there, so that furniture nearby upsets no other goal."""
@@ -65,7 +65,8 @@ class SampledPrompts(Skill):
         return {"decoy_corners_w": box_corners(rows), "decoy_shown": xp.floats(shown)}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        decoys, real = Boxes(memory["decoy_corners_w"], memory["decoy_shown"]), _scene(body)
-        # A support need not be shown for the hands to work over it.
-        scene = decoys if real is None else real._replace(mask=real.mask * memory["boxes_shown"])
+        if (scene := _scene(body)) is not None:  # A support need not be shown for the hands to work over it.
+            scene = scene._replace(mask=scene.mask * memory["boxes_shown"])
+        elif self._sampler.decoys:
+            scene = Boxes(memory["decoy_corners_w"], memory["decoy_shown"])
         return dataclasses.replace(self._sampler.prompt(memory, body, self._motions), scene=scene)

@@ -47,7 +47,7 @@ class Steering(Task):
     def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
         super().setup(robot, count, xp)
         period, step = self._steps(COMMAND_SECONDS), np.arange(self._steps(self.seconds) + 1)
-        self._bodies, self._last_step = xp.integers(range(count)), xp.integers(step[-1])
+        self._first_command, self._last_step = xp.integers(np.arange(count) * COMMANDS), xp.integers(step[-1])
         # By step: the command in force, and the command, if any, for which that step is judged.
         self._command = xp.integers(np.minimum(step // period, COMMANDS - 1))
         is_judged = step % period >= period - self._steps(JUDGED_SECONDS)
@@ -55,8 +55,8 @@ class Steering(Task):
         self._limits = xp.floats([VELOCITY_LIMIT, FACING_LIMIT])
 
     def _command_at(self, step: Array, memory: Memory) -> tuple[Array, Array]:
-        current = self._bodies, self._command[step]
-        return memory["velocity_w"][current], memory["facing"][current]
+        current = self._first_command + self._command[step]
+        return memory["velocity_w"].take(current), memory["facing"].take(current)
 
     def start(self, episode: Episode) -> Start:
         xp, start = self.xp, super().start(episode)
@@ -87,11 +87,11 @@ class Steering(Task):
         acted = xp.minimum(step.episode.step - 1, self._last_step)
         velocity, facing = self._command_at(acted, memory)
 
-        planar, ahead = to_complex(world.poses_w[:, :, 0]), direction(quat_heading(world.qpos[:, 3:7]))
-        moved, misfacing = planar - memory["planar"], ahead / direction(facing)
+        planar = to_complex(world.poses_w[:, :, 0])
+        moved, misfacing = planar - memory["planar"], direction(quat_heading(world.qpos[:, 3:7]) - facing)
         latest = xp.concat([moved[:, :1], misfacing[:, None]], 1)
         recent = xp.concat([latest[:, None], memory["recent"][:, :-1]], 1)
-        window, judging = recent.sum(1), self._judging[acted][..., None]
+        window, judging = recent.sum(1), xp.rows(self._judging, acted)[..., None]
         errors = xp.concat(
             [abs(window[:, :1] / AVERAGE_SECONDS - velocity[:, None]), abs(xp.angle(window[:, 1:]))], 1
         )

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Constant, Memory, Namespace
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_of
 from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
@@ -37,6 +37,12 @@ def leashed(offset_w: Array, reference_w: Array, body_w: Array) -> Array:
     moved = offset_w + 0
     moved[:, :2] += from_complex(leash_pull(to_complex(reference_w[:, :3] + offset_w), to_complex(body_w)))
     return moved
+
+
+def _summed_distances(points: Array, origins: Array) -> Array:
+    """(N, origins). Taken axis by axis, since NumPy is slow along an axis of three."""
+    squares = [(points[:, None, :, axis] - origins[:, :, None, axis]) ** 2 for axis in range(3)]
+    return namespace_of(points).sqrt(squares[0] + squares[1] + squares[2]).sum(-1)
 
 
 @dataclasses.dataclass
@@ -144,8 +150,9 @@ class Tracking(Task):
             "offset_w": xp.zeros(self.count, 3),
             "since_push": xp.zeros(self.count) + math.inf,
             "push_sector": frame * 0,
-            # Root-relative error, world error, steps.
-            "totals": xp.zeros(self.count, 3),
+            # Summed over links and steps: relative to the root, and in the world.
+            "errors": xp.zeros(self.count, 2),
+            "steps": frame * 0,
         }
         if self._boxes.shape[1]:
             memory["boxes"] = self._boxes[tables.clip[frame]]
@@ -179,17 +186,15 @@ class Tracking(Task):
         xp, tables, world = self.xp, self.tables, step.world
         offset_w = earlier_offset_w = memory["offset_w"]
         frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
-        qpos = tables.qpos[frame]
+        qpos, poses_w = xp.rows(tables.qpos, frame), xp.rows(tables.poses_w, frame)
         if self.leash:
             offset_w = leashed(offset_w, qpos, world.qpos)
             if "boxes" in memory:  # A reference among boxes must stay with them.
                 offset_w = offset_w * (memory["boxes"][:, :1, 3] == 0)
             memory["offset_w"] = offset_w
-        rewards, toppled, strayed = self._errors(
-            step, qpos, tables.qvel[frame], tables.poses_w[frame], offset_w
-        )
+        rewards, toppled, strayed = self._errors(step, qpos, xp.rows(tables.qvel, frame), poses_w, offset_w)
         if self.robot.is_character:
-            limbs_w = tables.poses_w[frame, 2:, 0] + offset_w[:, None]
+            limbs_w = poses_w[:, 2:, 0] + offset_w[:, None]
             rewards = with_precision(
                 rewards, world.poses_w[:, 2:, 0] - limbs_w, tables.key_velocity_h[frame, 1:]
             )
@@ -202,17 +207,17 @@ class Tracking(Task):
             kept = xp.where(excused, 1.0, 1 / (1 + drag / _DRAG_THAT_HALVES))
             rewards = {name: term * kept for name, term in rewards.items()}
 
-        gap = world.body_pos_w - tables.body_pos_w[frame]
-        relative, absolute = norm(gap - gap[:, :1]).sum(-1), norm(gap - offset_w[:, None]).sum(-1)
-        memory["totals"] = memory["totals"] + xp.stack([relative, absolute, xp.ones_like(relative)], -1)
+        gap = world.body_pos_w - xp.rows(tables.body_pos_w, frame)
+        origins = xp.concat([gap[:, :1], offset_w[:, None]], 1)
+        memory.update(errors=memory["errors"] + _summed_distances(gap, origins), steps=step.episode.step)
         return Score(rewards, terminated=failed, success=~failed, truncated=frame == memory["last_frame"])
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
-        totals = memory["totals"]
-        per_body = 1000 / (totals[:, 2].clip(1.0, None) * len(self.robot.body_names))
+        errors = memory["errors"]
+        per_body = 1000 / (self.xp.floats(memory["steps"]).clip(1.0, None) * len(self.robot.body_names))
         return {
-            "mpjpe_mm": totals[:, 0] * per_body,
-            "world_mpjpe_mm": totals[:, 1] * per_body,
+            "mpjpe_mm": errors[:, 0] * per_body,
+            "world_mpjpe_mm": errors[:, 1] * per_body,
             "clip": self.tables.clip[memory["frame"]],
         }
 
@@ -222,13 +227,13 @@ class Tracking(Task):
     def observe(self, body: BodyState, memory: Memory) -> dict[str, Array]:
         xp, tables, count = self.xp, self.tables, self.count
         frames = xp.minimum(memory["frame"][:, None] + self._now_and_ahead, memory["last_frame"][:, None])
-        following, poses = frames[:, 1], tables.poses_w[frames]
+        following, poses = frames[:, 1], xp.rows(tables.poses_w, frames)
         # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
         offset_w = leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
         gap = poses[:, 1:] - translated(body.poses_w, -offset_w)[:, None]
-        qvel = tables.qvel[following]
+        qvel = xp.rows(tables.qvel, following)
         return {
-            "reference_joint_pos": tables.qpos[following, 7:] - self._nominal,
+            "reference_joint_pos": xp.rows(tables.qpos, following)[:, 7:] - self._nominal,
             "reference_joint_vel": qvel[:, 6:],
             "reference_poses_h": (gap.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
             "reference_motion": xp.concat(
