@@ -259,3 +259,13 @@ def test_a_folder_search_passes_over_notes_and_labels(tmp_path):
     (tmp_path / "clips" / "earlier.npz").touch()
     jobs = plan_import([tmp_path], tmp_path / "clips", labels=tmp_path / "labels.csv")
     assert [(job.destination.name, job.category) for job in jobs] == [("walk.npz", "walk")]
+
+
+@pytest.mark.parametrize(
+    "text", ["file;category\nwalk.txt;a, b\n;\n", 'category\tFile\n \n"a, b"\twalk.txt\n']
+)
+def test_labels_read_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "walk.txt").write_text(json.dumps({"Frames": []}))
+    (tmp_path / "labels.csv").write_text(text)
+    (job,) = plan_import([tmp_path], tmp_path / "clips", labels=tmp_path / "labels.csv")
+    assert job.category == "a, b"

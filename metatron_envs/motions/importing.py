@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import dataclasses
 import fnmatch
 import functools
@@ -16,6 +15,7 @@ from metatron_envs.checks import check_choice, check_number
 from metatron_envs.motions.clip import Clip, MotionError
 from metatron_envs.motions.jobs import ClipJob
 from metatron_envs.motions.readers import SUFFIXES, read_motion
+from metatron_envs.motions.readers.text import table_rows
 from metatron_envs.motions.retarget import retarget
 from metatron_envs.motions.source import HumanMotion, Up
 from metatron_envs.robots import get_robot
@@ -135,9 +135,9 @@ def _is_motion(path: Path) -> bool:
 
 def _read_labels(path: Path) -> dict[Path, str]:
     """Categories from a CSV with the columns `file` (relative to the CSV) and `category`."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file, restval="", skipinitialspace=True)
-        table.fieldnames = [name.strip().lower() for name in table.fieldnames or ()]
-        if not {"file", "category"} <= set(table.fieldnames):
-            raise MotionError(f"{path} must be comma-separated, with 'file' and 'category' in its first line")
-        return {(path.parent / row["file"].strip()).resolve(): row["category"].strip() for row in table}
+    header, *rows = [cells for _, cells in table_rows(path, path.read_text(encoding="utf-8-sig"))] or [[]]
+    names = [name.lower() for name in header]
+    if not {"file", "category"} <= set(names):
+        raise MotionError(f"{path} must have the columns 'file' and 'category' in its first line")
+    table = [dict(zip(names, cells, strict=False)) for cells in rows]
+    return {(path.parent / row.get("file", "")).resolve(): row.get("category", "") for row in table}

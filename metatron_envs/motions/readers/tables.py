@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from metatron_envs.motions.clip import MotionError
 from metatron_envs.motions.readers.fields import XYZW_TO_WXYZ, asked_fps, check_joint_count, joint_order
-from metatron_envs.motions.readers.text import Lines, parse_rows, read_text
+from metatron_envs.motions.readers.text import Lines, parse_rows, read_text, table_rows
 from metatron_envs.motions.source import RobotMotion
 from metatron_envs.robots import Robot
 
@@ -21,18 +20,7 @@ _STARTS_LIKE_A_NUMBER = re.compile(r"[-+]?(\.?\d|nan$|inf)", re.IGNORECASE)
 
 
 def _rows(path: Path) -> Lines:
-    rows = []
-    try:
-        text = read_text(path)
-        delimiter = next((mark for mark in ";," if mark in text), "\t")
-        for number, cells in enumerate(csv.reader(text.split("\n"), delimiter=delimiter), 1):
-            cells = [cell.strip() for cell in cells]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append((number, cells))
-    except csv.Error as error:
-        raise MotionError(f"{path}: {error}") from error
+    rows = table_rows(path, read_text(path))
     if not rows or len(rows[0][1]) < 8:
         found = f"line {rows[0][0]} has {len(rows[0][1])} columns" if rows else "it has no rows"
         raise MotionError(f"{path} is no motion table: {found}; remove any title, and use commas")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -26,6 +27,24 @@ def read_text(path: Path) -> str:
 def numbered_lines(path: Path) -> Iterator[tuple[int, list[str]]]:
     lines = enumerate(read_text(path).split("\n"), 1)
     return ((number, words) for number, line in lines if (words := line.split()))
+
+
+def table_rows(path: Path, text: str) -> Lines:
+    """Cells between semicolons, commas or tabs, whichever the first line has."""
+    first, rows = text.lstrip().partition("\n")[0], []
+    delimiter = next((mark for mark in ";," if mark in first), "\t")
+    try:
+        for number, cells in enumerate(
+            csv.reader(text.split("\n"), delimiter=delimiter, skipinitialspace=True), 1
+        ):
+            cells = [cell.strip() for cell in cells]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append((number, cells))
+    except csv.Error as error:
+        raise MotionError(f"{path}: {error}") from error
+    return rows
 
 
 def parse_numbers(path: Path, line: int, words: Sequence[str], count: int) -> np.ndarray:
