@@ -8,6 +8,7 @@ from helpers import DISTILL, PUSH, STEERING, STILL, TRACKING, run_episode
 import metatron_policy
 from metatron_envs import Steer
 from metatron_envs.motions import Clip
+from metatron_envs.motions.synthesis.get_up import get_up
 from metatron_envs.robots import G1
 from metatron_envs.robots.posing import standing_qpos
 
@@ -113,3 +114,14 @@ def test_distill_labels_come_from_the_teacher_and_are_clean_when_privileged():
     noiseless, _ = gym.make(DISTILL, sensor_noise=False).reset(seed=0)
     _, info = gym.make(DISTILL, teacher=teacher, privileged=True).reset(seed=0)
     np.testing.assert_allclose(info["teacher_action"], teacher(noiseless), atol=1e-6)
+
+
+def test_a_get_up_waits_for_a_body_that_lies_still_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr("metatron_envs.tasks.tracking._FALLS", 8)
+    envs = gym.make_vec(TRACKING, 1, motions=get_up(G1, 2, pace=1.0), fallen=1.0)
+    envs.reset(seed=0)
+    frames, ended = [], False
+    while not ended:
+        ended = np.logical_or(*envs.step(np.zeros((1, 29)))[2:4])
+        frames.append(envs.simulation.memory["frame"].item())
+    assert (np.diff(frames) == 0).sum() * G1.control_dt == pytest.approx(3.0, abs=0.05)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metatron_envs.arrays import NUMPY
+from metatron_envs.arrays import NUMPY, Array, namespace_of
 from metatron_envs.geometry import heading_quat, norm, quat_axes, quat_heading, quat_multiply
 from metatron_envs.motions.library import MotionLibrary
 from metatron_envs.physics.model import Stage
 from metatron_envs.physics.mujoco_batch import MujocoBatch
 from metatron_envs.physics.world import World
+from metatron_envs.prompts.motion_tables import MotionTables
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import pose_robot
 
@@ -20,6 +21,7 @@ _DROP_HEIGHT, _SETTLING_SECONDS = 0.5, 1.5
 _JOINT_SHARE = 0.6
 """Of the way from the nominal pose to each limit."""
 LYING_HEIGHT, _SETTLED_SPEED = 0.3, 0.3
+_LAGGING_COSINE = 0.65
 
 
 class FallenStarts(NamedTuple):
@@ -32,6 +34,16 @@ def posture(qpos: np.ndarray) -> np.ndarray:
     """Indices into `POSTURES`, by whether the pelvis's front or its side is nearer the vertical."""
     front, side, _ = np.moveaxis(quat_axes(qpos[..., 3:7])[..., 2], -1, 0)
     return np.where(np.abs(side) > np.abs(front), 2, front > 0)
+
+
+def lags_on_floor(world: World, tables: MotionTables, frame: Array, size: float) -> Array:
+    """(N,) bool: the reference is still low, and the body lies another way up, or well below it."""
+    xp, height = namespace_of(frame), tables.poses_w[frame, 1, 0, 2] / size
+    alike = xp.linalg.vecdot(
+        quat_axes(world.qpos[:, 3:7])[..., 2], quat_axes(tables.qpos[frame, 3:7])[..., 2]
+    )
+    below = height - world.poses_w[:, 1, 0, 2] / size
+    return (height < 1.5 * LYING_HEIGHT) & ((alike < _LAGGING_COSINE) | (below > LYING_HEIGHT / 2))
 
 
 class Dropper:

@@ -11,9 +11,16 @@ from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_o
 from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
-from metatron_envs.motions.falls import LYING_HEIGHT, FallenStarts, match_to_get_ups, settled_poses
+from metatron_envs.motions.falls import (
+    LYING_HEIGHT,
+    FallenStarts,
+    lags_on_floor,
+    match_to_get_ups,
+    settled_poses,
+)
 from metatron_envs.motions.opening import MotionSource, open_motions
 from metatron_envs.physics.terrain import ledge_beside
+from metatron_envs.physics.world import World
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills import Skill
@@ -28,6 +35,8 @@ LOOK_AHEAD = (1, 8, 20)
 PUSH_GRACE = 2.0
 _DRAG_THAT_HALVES = 0.35
 _UPRIGHT_PELVIS = 0.65
+_PATIENCE, _KEPT_WAITING = 3.0, 0.4
+"""Seconds for which a get-up may wait in all, and the share of the reward that is paid meanwhile."""
 _FALLS_SEED, _FALLS = 2**40, 1536
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
@@ -64,7 +73,8 @@ class Tracking(Task):
     push: float = 0.0
     """The strongest of the random 100 ms pushes that come about every 3 s, in newtons."""
     fallen: float = 0.0
-    """The share of episodes that start in a random fallen pose, and follow the nearest get-up."""
+    """The share of episodes that start in a random fallen pose, and follow the nearest get-up.
+    With any, get-ups wait for a body that lags on the floor."""
     tug: float = 0.0
     """The strongest of the lasting random forces on the hands, in newtons."""
     lead: float = 0.0
@@ -128,9 +138,12 @@ class Tracking(Task):
         if not self.clutter:
             return start
         frame = start.memory["frame"]
-        lying = self.tables.poses_w[self.tables.first_frame[frame], 1, 0, 2] < LYING_HEIGHT * self.robot.size
-        ledge = ledge_beside(self.tables.body_pos_w[frame], self.clutter * xp.floats(lying), episode)
+        chance = self.clutter * xp.floats(self._starts_lying(frame))
+        ledge = ledge_beside(self.tables.body_pos_w[frame], chance, episode)
         return start._replace(boxes=ledge if start.boxes is None else xp.concat([start.boxes, ledge], 1))
+
+    def _starts_lying(self, frame: Array) -> Array:
+        return self.tables.poses_w[self.tables.first_frame[frame], 1, 0, 2] < LYING_HEIGHT * self.robot.size
 
     def _with_falls(self, start: Start, episode: Episode) -> Start:
         xp, draws = self.xp, episode.uniform("fall", 2)
@@ -138,6 +151,7 @@ class Tracking(Task):
         mixed = self.start_at(xp.where(falls, self._falls.frame[fall], start.memory["frame"]))
         # Like a push, a fall earns some time to regain the reference.
         mixed.memory["since_push"] = xp.where(falls, 0.0, mixed.memory["since_push"])
+        mixed.memory["patience"] = _PATIENCE * xp.floats(self._starts_lying(mixed.memory["frame"]))
         qpos = xp.select(falls, self._falls.qpos[fall], start.qpos)
         return mixed._replace(qpos=qpos, qvel=start.qvel * ~falls[:, None])
 
@@ -185,7 +199,9 @@ class Tracking(Task):
     def score(self, step: Step, memory: Memory) -> Score:
         xp, tables, world = self.xp, self.tables, step.world
         offset_w = earlier_offset_w = memory["offset_w"]
-        frame = memory["frame"] = xp.minimum(memory["frame"] + 1, memory["last_frame"])
+        waits = self._wait_for_get_up(world, memory) if self.fallen else None
+        frame = memory["frame"] + (1 if waits is None else ~waits)
+        frame = memory["frame"] = xp.minimum(frame, memory["last_frame"])
         qpos, poses_w = xp.rows(tables.qpos, frame), xp.rows(tables.poses_w, frame)
         if self.leash:
             offset_w = leashed(offset_w, qpos, world.qpos)
@@ -205,12 +221,23 @@ class Tracking(Task):
         if self.leash:  # Otherwise it pays to walk slowly and let the reference be dragged.
             drag = norm(offset_w - earlier_offset_w) / self.robot.control_dt
             kept = xp.where(excused, 1.0, 1 / (1 + drag / _DRAG_THAT_HALVES))
+            kept = kept if waits is None else xp.where(waits, _KEPT_WAITING * kept, kept)
             rewards = {name: term * kept for name, term in rewards.items()}
 
         gap = world.body_pos_w - xp.rows(tables.body_pos_w, frame)
         origins = xp.concat([gap[:, :1], offset_w[:, None]], 1)
         memory.update(errors=memory["errors"] + _summed_distances(gap, origins), steps=step.episode.step)
         return Score(rewards, terminated=failed, success=~failed, truncated=frame == memory["last_frame"])
+
+    def _wait_for_get_up(self, world: World, memory: Memory) -> Array:
+        """Masks the references that stand still, so that a body stuck on the floor is taught a way out."""
+        xp, frame = self.xp, memory["frame"]
+        waits = (memory["patience"] > 0) & lags_on_floor(world, self.tables, frame, self.robot.size)
+        memory["patience"] = memory["patience"] - self.robot.control_dt * xp.floats(waits)
+        memory["since_push"] = xp.where(
+            waits, memory["since_push"].clip(None, PUSH_GRACE / 2), memory["since_push"]
+        )
+        return waits
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         errors = memory["errors"]
