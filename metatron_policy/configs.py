@@ -120,6 +120,8 @@ class TrackerTraining(RunSettings):
     """The share of episodes that start in a random fallen pose; the motions must hold get-ups."""
     clutter: float = 0.0
     """The share of get-ups with a ledge beside them, for a body that senses terrain."""
+    anchor: float = 0.0
+    """The share of the `init` weights in the exported policy. A half keeps much of their precision."""
     discount: float = 0.97
     network: TrackerShape = TrackerShape()
     off_policy: OffPolicySettings = OffPolicySettings()

@@ -169,6 +169,16 @@ def test_the_rescuer_labels_only_states_far_from_the_reference():
     assert teacher(observation)[:, 0].tolist() == [0, 1]
 
 
+def test_an_anchored_tracker_exports_a_blend_of_its_first_and_last_weights(tmp_path):
+    settings = dataclasses.replace(TRACKER, network=TrackerShape(), out=tmp_path, anchor=0.25, samples=512)
+    with pytest.raises(ValueError, match="anchor needs init"):
+        train(settings)
+    train(dataclasses.replace(settings, init="g1-tracker"))
+    first, kept = (load_network(name).state_dict()["decoder.0.weight"] for name in ("g1-tracker", tmp_path))
+    last = load_tree(tmp_path / "state.safetensors")["parts"]["policy"]["decoder.0.weight"]
+    assert not torch.allclose(first, last) and torch.allclose(kept, 0.25 * first + 0.75 * last, atol=1e-6)
+
+
 def test_soap_fits_correlated_inputs_far_better_than_adamw():
     generator = torch.Generator().manual_seed(0)
     inputs = torch.randn(256, 24, generator=generator) * torch.logspace(0, -2, 24)
@@ -208,7 +218,7 @@ def test_train_all_runs_every_stage_on_synthesis_alone_and_goes_on_from_walking(
     assert sorted(path.parent.name for path in out.glob("*/best.onnx")) == ["g1", "g1-tracker"]
     assert main([*command, "--minutes", "0.02", "--skills", "all"]) == 0
     names = sorted(path.parent.name for path in out.glob("*/best.onnx"))
-    assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker"]
+    assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker", "g1-walker"]
     experts = read_experts(out / "experts.toml")
     assert (
         len(experts) == 3 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping

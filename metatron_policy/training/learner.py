@@ -11,9 +11,12 @@ from metatron_policy.networks.layers import PolicyNetwork
 
 class Learner(abc.ABC):
     policy: PolicyNetwork
-    """The network that is scored and exported."""
     parts: dict[str, Any]
     """Everything that a resume restores, each with `state_dict` and `load_state_dict`."""
+
+    def candidate(self) -> PolicyNetwork:
+        """The network that is scored and exported."""
+        return self.policy
 
     @abc.abstractmethod
     def advance(self, progress: float) -> int:

@@ -115,14 +115,15 @@ class _Run:
         save_tree(self._path, {"identity": self._identity(), "parts": parts, **plain})
 
     def _validate(self) -> dict[str, float]:
-        results, out = self._learner.validate(self._learner.policy), self._config.out
+        policy = self._learner.candidate()
+        results, out = self._learner.validate(policy), self._config.out
         # The state comes first: a policy without one would read as a folder that is not ours.
         self._save()
         if results["score"] >= self._ledger.best["score"]:
             spent = {"samples": self._ledger.samples, "minutes": round(self._ledger.seconds / 60, 1)}
-            self._learner.policy.record = {**spent, **results}
-            save_network(out / BEST_WEIGHTS, self._learner.policy)
-            export_onnx(self._learner.policy, out / BEST_POLICY)
+            policy.record = {**spent, **results}
+            save_network(out / BEST_WEIGHTS, policy)
+            export_onnx(policy, out / BEST_POLICY)
             self._ledger.best = results
             self._save()
         return results

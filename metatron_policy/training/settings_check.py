@@ -12,6 +12,7 @@ _SHARES = {
     "randomize",
     "fallen",
     "clutter",
+    "anchor",
     "survival",
     "survived",
     "noise_memory",
@@ -39,5 +40,7 @@ def check_settings(settings: Any) -> None:
                 check_number(name, number, least, 1 if name in _SHARES else float("inf"))
     if hasattr(settings, "robot"):
         get_robot(settings.robot)
+    if getattr(settings, "anchor", 0) and settings.init is None:
+        raise ValueError("anchor needs init, the weights to stay near")
     if getattr(settings, "trunk", None) == "transformer" and settings.width % settings.heads:
         raise ValueError(f"width ({settings.width}) must be a multiple of heads ({settings.heads})")

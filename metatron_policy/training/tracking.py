@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import torch
 from torch import Tensor
 
@@ -10,7 +12,7 @@ from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Normalizer, PolicyNetwork
 from metatron_policy.networks.tracker import Tracker
 from metatron_policy.training.arena import Arena, Outcome, Pushing, validation_seed
-from metatron_policy.training.compute import Compute
+from metatron_policy.training.compute import Compute, follow
 from metatron_policy.training.learner import Learner, initialise
 
 
@@ -36,11 +38,16 @@ class TrackerLearner(Learner):
         )
         self.policy = Tracker(self.arena.task.robot, self.arena.sizes, config.network)
         initialise(self.policy, config.init)
-        self.policy.to(compute.device)
+        self._first = copy.deepcopy(self.policy.to(compute.device))
         self.truth_size = self.policy.feature_size + self.arena.sizes["true_conditions"]
         self.truth_normalizer = Normalizer(self.truth_size).to(compute.device)
         self.parts = {"policy": self.policy, "truth_normalizer": self.truth_normalizer, "arena": self.arena}
         self.losses: dict[str, Tensor] = {}
+
+    def candidate(self) -> PolicyNetwork:
+        blend = copy.deepcopy(self._first)
+        follow(blend, self.policy, 1 - self.config.anchor)
+        return blend
 
     def look(self) -> tuple[Tensor, Tensor]:
         """The actor's features and the critic's, not yet normalised."""
