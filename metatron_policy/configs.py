@@ -42,6 +42,8 @@ class OffPolicySettings:
     batch: int = 512
     updates: int = 2
     """For each step of the environments."""
+    head_start: int = 1500
+    """Updates of the critic alone, if the actor is trained already. A new critic would mislead it."""
     return_steps: int = 3
     critic_rate: float = 5e-4
     actor_rate: float = 3e-4
@@ -169,6 +171,40 @@ class StudentTraining(RunSettings):
     """The rate of the moving average of the weights, which is what is scored and exported."""
     network: StudentShape = StudentShape()
     losses: Losses = Losses()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Refinement(RunSettings):
+    """Refine a student by reinforcement, on tasks that it sometimes fails."""
+
+    out: Path = Path("runs/refined")
+    """The run's folder. If it holds a run, that run is resumed."""
+    init: str | None = None
+    """The student: a shipped name, a run's folder or a safetensors file. By default, the robot's own."""
+    envs: int = 512
+    physics: Literal["fast", "accurate"] = "accurate"
+    drills: Path | None = None
+    """A TOML file of [[drill]] tables. By default, the robot's shipped one."""
+    experts: Path | None = None
+    """The file that the student was distilled by. What it does under those prompts is kept."""
+    rehearsed: int = 150_000
+    """Samples of that behaviour."""
+    loyalty: float = 0.3
+    """The penalty on changing it."""
+    discount: float = 0.98
+    averaging: float = 0.002
+    """The rate of the moving average of the weights, which is what is scored and exported."""
+    off_policy: OffPolicySettings = OffPolicySettings(
+        batch=1024,
+        updates=1,
+        return_steps=5,
+        actor_rate=1e-4,
+        target_rate=0.03,
+        exploration=(0.05, 0.3),
+        noise_memory=0.6,
+        target_noise=0.1,
+        action_penalty=0.06,
+    )
 
 
 FLAGSHIP: dict[str, Any] = {

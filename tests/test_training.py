@@ -29,9 +29,10 @@ from metatron_policy.networks.student import Gaussian
 from metatron_policy.networks.tracker import quantize
 from metatron_policy.training.arena import Arena, Pushing, validation_seed
 from metatron_policy.training.compute import Compute, descend
+from metatron_policy.training.critic import project
 from metatron_policy.training.distillation import DistillationLearner
 from metatron_policy.training.experts import read_experts
-from metatron_policy.training.off_policy import OffPolicyLearner, project
+from metatron_policy.training.off_policy import OffPolicyLearner
 from metatron_policy.training.pipeline import write_experts
 from metatron_policy.training.ppo import PpoLearner, advantages
 from metatron_policy.training.replay import Replay

@@ -52,6 +52,7 @@ _COMMANDS: dict[str, Any] = {
     "train": {
         "tracker": training.TrainTracker,
         "student": training.TrainStudent,
+        "refine": training.Refine,
         "all": training.TrainAll,
         "baselines": training.TrainBaselines,
     },

@@ -9,10 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import tyro
 
 from metatron_policy.cli.recipes import Build
-from metatron_policy.configs import COMPARISON, METHODS, PAPER_SIZES, StudentTraining, TrackerTraining
+from metatron_policy.configs import (
+    COMPARISON,
+    METHODS,
+    PAPER_SIZES,
+    Refinement,
+    StudentTraining,
+    TrackerTraining,
+)
 
 if TYPE_CHECKING:
-    from metatron_policy.training.run import Ledger
+    from metatron_policy.training.run import Config, Ledger
 
 
 def _report(ledger: Ledger, out: Path) -> None:
@@ -21,6 +28,15 @@ def _report(ledger: Ledger, out: Path) -> None:
     results = ", ".join(f"{name} {value:.3g}" for name, value in ledger.best.items())
     print(f"Trained for {ledger.seconds / 60:.1f} min; raise the budget to go on.")
     print(f"Best policy: {out / BEST_POLICY} ({results})")
+
+
+def _train(config: Config) -> None:
+    from metatron_policy.ranks import rank
+    from metatron_policy.training.run import train
+
+    ledger = train(config)
+    if rank() == 0:
+        _report(ledger, config.out)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -38,12 +54,7 @@ class _Sized:
         return dataclasses.replace(self, **{key: value for key, value in sizes.items() if key in unset})
 
     def run(self) -> None:
-        from metatron_policy.ranks import rank
-        from metatron_policy.training.run import train
-
-        ledger = train(config := self.sized())
-        if rank() == 0:
-            _report(ledger, config.out)
+        _train(self.sized())
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -54,6 +65,14 @@ class TrainTracker(_Sized, TrackerTraining):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainStudent(_Sized, StudentTraining):
     """Distil trackers into one promptable policy."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Refine(Refinement):
+    """Refine a student by reinforcement, on tasks that it sometimes fails."""
+
+    def run(self) -> None:
+        _train(self)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -30,6 +30,18 @@ def validation_seed(settings: RunSettings) -> int:
     return fresh_seed(np.random.default_rng(settings.seed))
 
 
+def training_options(settings: RunSettings) -> dict[str, Any]:
+    varies = settings.randomize and not get_robot(settings.robot).is_character
+    on_device = "warp-cpu" if settings.device == "cpu" else "cuda"
+    return {
+        "physics": settings.physics,
+        "threads": settings.threads,
+        "randomize": Randomization(share=settings.randomize) if varies else False,
+        "device": on_device if settings.simulate_on_device else "cpu",
+        "privileged": True,
+    }
+
+
 class Pushing(NamedTuple):
     strongest: float
     survived: float
@@ -47,6 +59,20 @@ class Outcome(NamedTuple):
     """False where the step only reset the environment."""
 
 
+class Tally:
+    def __init__(self) -> None:
+        self._totals = np.zeros(4)
+
+    def add(self, outcome: Outcome, failed: np.ndarray) -> None:
+        self._totals += (outcome.reward.sum(), outcome.valid.sum(), failed.sum(), outcome.ended.sum())
+
+    def figures(self) -> dict[str, float]:
+        """Means since the last call."""
+        reward, steps, failures, episodes = self._totals.tolist()
+        self._totals = np.zeros(4)
+        return {"reward": reward / max(steps, 1), "failure_rate": failures / max(episodes, 1)}
+
+
 class Arena:
     """Half the starts go where the policy fails; pushes from each side grow while most are survived."""
 
@@ -54,18 +80,10 @@ class Arena:
         self, task: str, settings: RunSettings, count: int, pushing: Pushing, seed: int, **options: Any
     ) -> None:
         robot = get_robot(settings.robot)
-        varies = settings.randomize and not robot.is_character
-        device = (
-            "cpu" if not settings.simulate_on_device else "warp-cpu" if settings.device == "cpu" else "cuda"
-        )
         envs = gym.make_vec(
             f"Metatron/{settings.robot.upper()}-{task}-v0",
             count,
-            physics=settings.physics,
-            threads=settings.threads,
-            randomize=Randomization(share=settings.randomize) if varies else False,
-            device=device,
-            privileged=True,
+            **training_options(settings),
             leash=True,
             start_noise=True,
             shortest=0.5,
@@ -85,7 +103,7 @@ class Arena:
         self._visits, self._failures = np.zeros((2, self.task.library.frame_count // _BIN_FRAMES + 1))
         self._steps = 0
         self._set_pushes(np.full(PUSH_SECTORS, pushing.first))
-        self._totals = np.zeros(4)
+        self._tally = Tally()
 
     def step(self, action: np.ndarray) -> Outcome:
         self.observation, *results, self.info = self._envs.step(action)
@@ -95,8 +113,8 @@ class Arena:
         self._adapt_starts(memory["frame"] // _BIN_FRAMES, terminated)
         if self._pushing.strongest:
             self._adapt_pushes(memory["since_push"], memory["push_sector"], terminated)
-        self._totals += (reward.sum(), valid.sum(), terminated.sum(), self._ended.sum())
-        return Outcome(reward, terminated, self._ended, valid)
+        self._tally.add(outcome := Outcome(reward, terminated, self._ended, valid), terminated)
+        return outcome
 
     def _adapt_starts(self, bins: np.ndarray, failed: np.ndarray) -> None:
         np.add.at(self._visits, bins, 1 / _BIN_FRAMES)
@@ -122,10 +140,7 @@ class Arena:
         self._set_pushes(self._newtons + self._pushing.step * ((1 - self._pushing.survived) * pushes - falls))
 
     def figures(self) -> dict[str, float]:
-        """Means since the last call."""
-        reward, steps, failures, episodes = self._totals.tolist()
-        self._totals = np.zeros(4)
-        figures = {"reward": reward / max(steps, 1), "failure_rate": failures / max(episodes, 1)}
+        figures = self._tally.figures()
         pushes = zip(("push_ahead", "push_sideways", "push_back"), self._newtons[::2].tolist(), strict=True)
         return {**figures, **dict(pushes)} if self._pushing.strongest else figures
 

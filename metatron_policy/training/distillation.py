@@ -15,16 +15,16 @@ from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
-from metatron_policy.training.arena import Arena, Pushing, validation_seed
+from metatron_policy.training.arena import validation_seed
 from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
-from metatron_policy.training.experts import read_experts
+from metatron_policy.training.experts import read_experts, shares
 from metatron_policy.training.learner import Learner, initialise
 from metatron_policy.training.replay import Replay
 
 _PAIR_SHARE = 8
 """One sample in this many comes with its successor, for the temporal losses."""
 _RATE_RAMP_UPDATES = 200
-_FULL_SCALE, _SURVIVED = 0.35, 0.55
+_FULL_SCALE = 0.35
 _DISTINCT = 0.1
 """Action scales, RMS, by which the actions of two latents should differ."""
 
@@ -41,23 +41,10 @@ class DistillationLearner(Learner):
         ]
         if not experts:
             raise ValueError("Without recovery data, no expert is left")
-        weights = np.array([expert.weight for expert in experts])
-        counts = np.maximum(1, np.round(config.envs * weights / weights.sum())).astype(int)
+        counts = shares(config.envs, experts)
         self._bounds = np.cumsum(counts)
         self._arenas = [
-            Arena(
-                "Distill",
-                config,
-                int(count),
-                # The teacher knows what to do already, so there is no need to begin gently.
-                Pushing(expert.push, _SURVIVED, first=0.6 * expert.push, step=8.0),
-                seed + int(end),
-                motions=expert.motions,
-                teacher=expert.teacher(),
-                sampler=expert.sampler,
-                sampling=True,
-                **expert.options,
-            )
+            expert.arena(config, count, seed + int(end), expert.teacher())
             for expert, count, end in zip(experts, counts, self._bounds, strict=True)
         ]
         robot, sizes, device = self._arenas[0].task.robot, self._arenas[0].sizes, compute.device
@@ -68,10 +55,10 @@ class DistillationLearner(Learner):
         self._reference = TrackingFeatures(robot, sizes).to(device)
         self._guide = Guide(self._reference.size, sizes, config.network).to(device)
         self._optimizer = compute.optimizer(config.optimizer, self._student, self._guide, rate=config.rate)
-        self._replay = Replay(config.buffer, int(counts.sum()))
-        self._driver_draws = torch.rand(int(counts.sum()), 2, device=device)
+        self._replay = Replay(config.buffer, sum(counts))
+        self._driver_draws = torch.rand(sum(counts), 2, device=device)
         self._guidance = compute.tensor(np.repeat([expert.guidance for expert in experts], counts)).float()
-        self._ended = torch.ones(int(counts.sum()), dtype=torch.bool, device=device)
+        self._ended = torch.ones(sum(counts), dtype=torch.bool, device=device)
         # A wrist's scale is tiny, so unweighted its errors would drown those of the legs.
         self._joint_weights = compute.tensor(
             (robot.per_joint("action_scale") / _FULL_SCALE).clip(0, 1)

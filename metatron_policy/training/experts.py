@@ -5,18 +5,22 @@ from __future__ import annotations
 import dataclasses
 import glob
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from metatron_envs import PromptSampler
 from metatron_envs.checks import check_choice, check_number
+from metatron_policy.configs import RunSettings
 from metatron_policy.evaluation import Actor
 from metatron_policy.runtime import load
+from metatron_policy.training.arena import Arena, Pushing
 from metatron_policy.training.teachers import Rescued
 
 _OPTIONS = ("skill", "mirror", "fallen", "clutter", "tug", "lead", "localization")
 _SHARES = tuple(field.name for field in dataclasses.fields(PromptSampler) if field.name != "modes")
+_SURVIVED = 0.55
+Entry = TypeVar("Entry")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +43,12 @@ class Expert:
     def teacher(self) -> Actor:
         return load(self.policy) if self.rescuer is None else Rescued(load(self.policy), load(self.rescuer))
 
+    def arena(self, settings: RunSettings, count: int, seed: int, teacher: Actor | None) -> Arena:
+        # The teacher knows what to do already, so there is no need to begin gently.
+        pushing = Pushing(self.push, _SURVIVED, first=0.6 * self.push, step=8.0)
+        options = {"motions": self.motions, "sampler": self.sampler, "sampling": True, **self.options}
+        return Arena("Distill", settings, count, pushing, seed, teacher=teacher, **options)
+
 
 _WALKING = PromptSampler(stepping=0.6, waypoints=0.1)
 DEFAULT_EXPERTS = {
@@ -49,15 +59,23 @@ DEFAULT_EXPERTS = {
 
 def read_experts(path: Path | None, robot: str = "g1") -> list[Expert]:
     """Paths in the file are relative to the working directory, as on the command line."""
-    if path is None:
-        return [DEFAULT_EXPERTS[robot]]
+    return [DEFAULT_EXPERTS[robot]] if path is None else read_tables(path, "expert", _expert)
+
+
+def read_tables(path: Path, name: str, read: Callable[[dict[str, Any]], Entry]) -> list[Entry]:
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("expert")
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig")).get(name)
         if not tables or not isinstance(tables, list):
-            raise ValueError("it needs at least one [[expert]] table")
-        return [_expert(table) for table in tables]
+            raise ValueError(f"it needs at least one [[{name}]] table")
+        return [read(table) for table in tables]
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def shares(envs: int, entries: Sequence[Any]) -> list[int]:
+    """Environments for each entry, by its `weight`."""
+    total = sum(entry.weight for entry in entries)
+    return [max(1, round(envs * entry.weight / total)) for entry in entries]
 
 
 def expand(motions: str | Sequence[str], moved: tuple[str, Path] | None = None) -> tuple[str, ...]:

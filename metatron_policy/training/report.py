@@ -8,7 +8,16 @@ from rich.progress import BarColumn, Progress, TextColumn
 from torch.utils.tensorboard import SummaryWriter
 
 _LINE_SECONDS = 60.0
-_HEADLINES = ("reward", "failure_rate", "push_ahead", "push_sideways", "push_back", "imitation", "kl")
+_HEADLINES = (
+    "reward",
+    "failure_rate",
+    "push_ahead",
+    "push_sideways",
+    "push_back",
+    "imitation",
+    "kl",
+    "departure",
+)
 
 
 def _line(figures: dict[str, float]) -> str:

@@ -23,7 +23,7 @@ from metatron_policy.checkpoints import (
     save_network,
     save_tree,
 )
-from metatron_policy.configs import StudentTraining, TrackerTraining
+from metatron_policy.configs import Refinement, StudentTraining, TrackerTraining
 from metatron_policy.export import export_onnx
 from metatron_policy.runtime import BEST_POLICY
 from metatron_policy.training.arena import fresh_seed
@@ -32,13 +32,14 @@ from metatron_policy.training.distillation import DistillationLearner
 from metatron_policy.training.learner import Learner
 from metatron_policy.training.off_policy import OffPolicyLearner
 from metatron_policy.training.ppo import PpoLearner
+from metatron_policy.training.refinement import RefinementLearner
 from metatron_policy.training.report import Report
 from metatron_policy.training.settings_check import check_settings
 
 STATE_FILE = "state.safetensors"
 _SAVE_SECONDS, _LOG_SECONDS = 60.0, 10.0
 
-Config = TrackerTraining | StudentTraining
+Config = TrackerTraining | StudentTraining | Refinement
 
 
 @dataclasses.dataclass
@@ -80,8 +81,11 @@ class _Run:
             "off-policy": OffPolicyLearner,
             "ppo": PpoLearner,
             "distillation": DistillationLearner,
+            "refinement": RefinementLearner,
         }
-        self._method = config.learner if isinstance(config, TrackerTraining) else "distillation"
+        self._method: str = "refinement" if isinstance(config, Refinement) else "distillation"
+        if isinstance(config, TrackerTraining):
+            self._method = config.learner
         self._learner: Learner = learners[self._method](config, compute, own[ranks.rank()])
         torch.manual_seed(own[ranks.rank()])
         if saved:

@@ -23,7 +23,15 @@ _SHARES = {
     "averaging",
     "target_rate",
 }
-_LEAST = {"minutes": 1e-6, "seed": 0, "warmup": 0, "batch": 2, "value_bins": 2, "code_levels": 2}
+_LEAST = {
+    "minutes": 1e-6,
+    "seed": 0,
+    "warmup": 0,
+    "head_start": 0,
+    "batch": 2,
+    "value_bins": 2,
+    "code_levels": 2,
+}
 
 
 def check_settings(settings: Any) -> None:
