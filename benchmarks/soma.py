@@ -59,8 +59,8 @@ def tricks(policy):
         turn = sign * sum(world.qvel[:, 3 + axis] for world in worlds) * SOMA.control_dt
         touched = np.any([world.fallen for world in worlds], 0)
         count(name, stands & (turn > 1.6 * np.pi) & ~(touched & (name == "backflip")))
-    worlds, stands = perform(policy, 10.0, Slide(), Rise())
-    lying = [world.fallen & (world.poses_w[:, 1, 0, 2] < 0.35) for world in worlds[:90]]
+    worlds, stands = perform(policy, 12.0, Slide(), Rise())
+    lying = [world.fallen & (world.poses_w[:, 1, 0, 2] < 0.35) for world in worlds[:135]]  # Until it rises.
     slid = sum(world.qvel[:, 0] * low for world, low in zip(worlds, lying, strict=False)) * SOMA.control_dt
     print(f"slid {np.median(slid):.2f} m")
     count("slide", stands & (slid > 0.3))

@@ -113,7 +113,7 @@ class Backflip(_Trick):
 
 
 class Slide(_Trick):
-    """SOMA's dive, and its slide on the chest. `Rise` stands up again."""
+    """SOMA's run-up, dive and slide on the chest, over about 8 m. `Rise` stands up again."""
 
     _name = "slide"
 

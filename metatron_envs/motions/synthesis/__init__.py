@@ -14,8 +14,9 @@ from metatron_envs.motions.synthesis.gestures import gesture, poses, sneak, stoo
 from metatron_envs.motions.synthesis.get_up import brisk_get_up, get_up
 from metatron_envs.motions.synthesis.reaching import pick_up, reach
 from metatron_envs.motions.synthesis.sitting import sit
+from metatron_envs.motions.synthesis.sliding import slide
 from metatron_envs.motions.synthesis.terrain import climb, drop, steps
-from metatron_envs.motions.synthesis.tumbling import backflip, cartwheel, slide
+from metatron_envs.motions.synthesis.tumbling import backflip, cartwheel
 from metatron_envs.motions.synthesis.walks import march, natural_walk, stroll, walk
 from metatron_envs.robots import Robot, get_robot
 

@@ -1,4 +1,4 @@
-"""A roll, a backflip, a cartwheel and a slide, from key poses. For SOMA's joints.
+"""A roll, a backflip and a cartwheel, from key poses. For SOMA's joints.
 
 The poses set the body's shape. Its path follows from them: what touches the floor does not slip, and in
 flight the centre of mass falls freely.
@@ -54,14 +54,6 @@ _ROLL = np.array([
     (0.18, 5.41, -1.52, 2.15, -0.97, 0.34, 0.15, -1.50, 0.11),
     (0.24, 6.23, -2.43, 2.60, -0.52, 0.04, 0.03, -1.28, -0.12),
     (0.80, _TURN, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00),
-])  # fmt: skip
-_SLIDE = np.array([
-    (0.00, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00, 0.00),
-    (0.57, 0.58, -1.46, 1.40, -1.05, 0.02, -0.18, -0.62, -0.05),
-    (0.31, 0.85, -0.87, 1.23, -0.76, -0.12, -0.20, -1.81, -0.63),
-    (0.15, 0.76, -0.02, 0.25, 0.44, -0.07, -0.42, -2.23, 0.22),
-    (0.12, 1.19, -0.10, -0.26, 0.87, -0.12, -0.26, -2.30, 0.58),
-    (0.40, 1.57, 0.20, -0.30, 0.80, -0.10, -0.22, -2.60, 0.20),
 ])  # fmt: skip
 # The first half, to the left. Seconds to each key, the pelvis's roll and the spine's; then for the leading
 # and the trailing leg, how far it is spread, and how far bent.
@@ -129,13 +121,6 @@ def backflip(robot: Robot, seed: int) -> Clip:
 def tucked_roll(robot: Robot, seed: int) -> Clip:
     problem, keys, turn = _sagittal(robot, seed, _ROLL)
     return _perform(problem, turn, "roll", seed, keys.clock < 0, 0 * keys.clock)
-
-
-def slide(robot: Robot, seed: int) -> Clip:
-    """Dive from a crouch, slide head first on the chest, and lie there."""
-    problem, keys, turn = _sagittal(robot, seed, _SLIDE)
-    glide = np.interp(keys.clock, keys.times[3:6], (3.0, 3.0, 0), left=0)
-    return _perform(problem, turn, "slide", seed, keys.between(3, 4), glide)
 
 
 def cartwheel(robot: Robot, seed: int) -> Clip:
