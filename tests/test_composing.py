@@ -6,6 +6,7 @@ import pytest
 import torch
 from helpers import PROMPT, STILL, assert_same, row, wobble
 
+import metatron_policy
 from metatron_envs import Box, Prompt, Skill
 from metatron_envs.robots import G1
 from metatron_envs.robots.posing import standing_qpos
@@ -110,6 +111,23 @@ def test_recovery_enters_at_65_and_leaves_at_90_per_cent():
 @pytest.mark.parametrize("skill", [Free(), Roll(), Crawl(), SitDown(SEAT)])
 def test_recovery_is_off_where_the_floor_is_the_point(skill):
     assert not any(rises_at(skill, [0.8, 0.3, 0.1]))
+
+
+def test_a_body_that_lies_stuck_is_asked_to_stay_for_a_moment_and_one_that_stands_never_is():
+    def dense_steps(env_id):
+        env = gym.make(env_id, skill="rise")
+        act = metatron_policy.load("g1") if env_id == PROMPT else lambda observation: STILL
+        observation, dense = env.reset(seed=0)[0], []
+        sparse = observation["world_mask"].sum()
+        for _ in range(250):
+            observation = env.step(act(observation))[0]
+            dense.append(observation["world_mask"].sum() > sparse)
+        return np.array(dense)
+
+    lying = dense_steps("Metatron/G1-GetUp-v0")
+    changes = np.flatnonzero(np.diff(lying))
+    assert len(changes) >= 3 and np.allclose(np.diff(changes)[-2:], 40, atol=2)
+    assert not dense_steps(PROMPT).any()
 
 
 def test_a_crouch_lowers_the_threshold():

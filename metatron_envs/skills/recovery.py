@@ -7,8 +7,9 @@ import functools
 import numpy as np
 
 from metatron_envs.arrays import Array, Constant, Memory
+from metatron_envs.geometry import norm
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets, canonicalize
-from metatron_envs.prompts.forms import MASKS
+from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
@@ -16,7 +17,10 @@ from metatron_envs.skills.base import Skill
 from metatron_envs.skills.composing import Compound
 
 FALLEN_SHARE, RISEN_SHARE = 0.65, 0.9
+_LYING_SHARE = 0.45
 _RISING_SPEED = 0.8
+_STIRRED, _STUCK_SECONDS, _PAUSE_SECONDS = 0.25, 0.8, 0.8
+"""A lying torso is stuck if it tilts by fewer radians than the first in the time of the second."""
 _NO_BOXES = Prompt(scene=Boxes(np.zeros((1, 1, 8, 3)), np.zeros((1, 1))))
 """Keeps the scene's boxes out of the prompt: no get-up in training showed any."""
 
@@ -33,19 +37,42 @@ def _torso_over_ground(body: BodyState) -> Array:
     return body.position_w("torso")[:, 2] - body.ground
 
 
+def _stay(body: BodyState) -> Prompt:
+    xp = body.xp
+    poses = body.poses_w[:, None, 1:] + xp.zeros(SLOTS, 1, 1, 1)
+    return Prompt(world=Targets(poses, MASKS["dense"][xp], SLOT_SECONDS[xp]))
+
+
 class Rise(Skill):
     """Asks only for the torso's standing height: a fallen robot gets up, and a standing one can be led.
 
-    A character is asked for the whole standing pose, wherever it may be.
+    A character is asked for the whole standing pose, wherever it may be. A body that lies stuck, as on its
+    own arm, is asked for a moment to stay as it is, and then tries again from where its limbs have settled.
     """
 
+    def start(self, body: BodyState) -> Memory:
+        return {"up_b": body.xp.zeros(len(body.heading), 2), "still_seconds": 0 * body.heading}
+
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
+        stuck, rising = self._stuck(body, memory), self._rising(body)
+        return (_stay(body).where(stuck, rising) if stuck.any() else rising) | _NO_BOXES
+
+    def _stuck(self, body: BodyState, memory: Memory) -> Array:
+        xp, up_b = body.xp, body.poses_w[:, 1, 1:, 2]
+        seconds = memory["still_seconds"] + body.robot.control_dt
+        fallen = _torso_over_ground(body) < _LYING_SHARE * standing_height(body.robot)
+        still = fallen & (norm(up_b - memory["up_b"]) < _STIRRED)
+        goes_on = xp.where(seconds > _STUCK_SECONDS, seconds < _STUCK_SECONDS + _PAUSE_SECONDS, still)
+        memory.update(up_b=xp.select(goes_on, memory["up_b"], up_b), still_seconds=seconds * goes_on)
+        return memory["still_seconds"] > _STUCK_SECONDS
+
+    def _rising(self, body: BodyState) -> Prompt:
         xp, height = body.xp, standing_height(body.robot)
         seconds = ((height - _torso_over_ground(body)) / _RISING_SPEED).clip(0.25, 1.25)
         if body.robot.is_character:
             due = (seconds[:, None] + _LATER_SLOTS[xp]).clip(0.0, 2.0)
-            return Prompt(canonical=Targets(_upright(body.robot)[xp], MASKS["dense"][xp], due)) | _NO_BOXES
-        return Prompt.target("torso", height=height, seconds=seconds) | _NO_BOXES
+            return Prompt(canonical=Targets(_upright(body.robot)[xp], MASKS["dense"][xp], due))
+        return Prompt.target("torso", height=height, seconds=seconds)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         return _torso_over_ground(body) > RISEN_SHARE * standing_height(body.robot)
