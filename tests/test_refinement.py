@@ -91,10 +91,12 @@ def test_a_drills_pushes_topple_the_robot():
 
 
 @pytest.mark.parametrize("robot", ["g1", "soma"])
-def test_the_shipped_drills_name_tasks(robot):
-    assert all(
-        drill.env_id(robot) in TASKS for drill in read_drills(asset("recipes", f"{robot}-drills.toml"))
-    )
+def test_the_shipped_drills_run_with_no_other_files(robot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    policy = metatron_policy.load(robot)
+    for drill in read_drills(asset("recipes", f"{robot}-drills.toml")):
+        practice = Practice(drill, dataclasses.replace(SMALL, robot=robot), 2, 0)
+        assert (practice.step(policy(practice.observation)).reward > 0).all()
 
 
 @pytest.mark.parametrize(

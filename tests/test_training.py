@@ -219,7 +219,8 @@ def test_train_all_runs_every_stage_on_synthesis_alone_and_goes_on_from_walking(
     assert sorted(path.parent.name for path in out.glob("*/best.onnx")) == ["g1", "g1-tracker"]
     assert main([*command, "--minutes", "0.02", "--skills", "all"]) == 0
     names = sorted(path.parent.name for path in out.glob("*/best.onnx"))
-    assert names == ["g1", "g1-floor", "g1-locomotion", "g1-recovery", "g1-scene", "g1-tracker", "g1-walker"]
+    stages = ("floor", "locomotion", "recovery", "refined-0.02", "scene", "tracker", "walker")
+    assert names == ["g1", *(f"g1-{stage}" for stage in stages)]
     experts = read_experts(out / "experts.toml")
     assert (
         len(experts) == 3 and experts[0].rescuer == str(out / "g1-locomotion") and experts[0].sampler.stepping

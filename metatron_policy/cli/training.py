@@ -77,7 +77,7 @@ class Refine(Refinement):
 
 @dataclasses.dataclass(frozen=True)
 class TrainAll:
-    """Repeat the shipped policy's recipe: motions, five trackers, and the student."""
+    """Repeat the shipped policy's recipe: motions, six trackers, the student, and its refinement."""
 
     out: Path = Path("runs/all")
     """If it holds runs, they are resumed."""
@@ -92,7 +92,7 @@ class TrainAll:
     recipe: str = "g1"
     """Of the motions: a robot's name, or a TOML file."""
     plain: bool = False
-    """Distil as the paper does: its prompts and losses, the posterior driving, and no pushes."""
+    """Distil as the paper does: its prompts and losses, the posterior driving, no pushes, no refinement."""
     seed: int = 0
     eval_episodes: int = 64
 
@@ -105,10 +105,10 @@ class TrainAll:
             return code
         skills = self.skills or ("all" if self.minutes >= 60 else "walking")
         print(f"Skills to learn: {skills}.")
-        ledger = train_all(
+        ledger, folder = train_all(
             self.out, self.data, self.minutes, skills, self.plain, self.seed, eval_episodes=self.eval_episodes
         )
-        _report(ledger, self.out / "g1")
+        _report(ledger, folder)
         return 0
 
 

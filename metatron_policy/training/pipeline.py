@@ -1,4 +1,4 @@
-"""Whole recipes: trackers and then the student; and the students of the comparison."""
+"""Whole recipes: trackers, the student and its refinement; and the students of the comparison."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from metatron_policy.configs import (
     METHODS,
     WALKING,
     OffPolicySettings,
+    Refinement,
     StudentTraining,
     TrackerTraining,
 )
@@ -27,6 +28,7 @@ from metatron_policy.training.experts import expand
 from metatron_policy.training.run import Config, Ledger, train
 
 _DATA = "data/g1"
+_REFINING_SHARE = 0.2
 _FORMS_KEPT_BY_THE_PAPER = ("policy", "motions", "weight", "fallen")
 _RECIPES = {
     "all": ("g1-trackers.toml", "g1-experts.toml", FLAGSHIP),
@@ -87,8 +89,20 @@ def write_experts(path: Path, data: Path, plain: bool, recipe: str = "g1-experts
 
 def train_all(
     out: Path, data: Path, minutes: float, skills: str, plain: bool, seed: int, **common: Any
+) -> tuple[Ledger, Path]:
+    """Gives the last stage's ledger and folder. Every stage resumes after a kill."""
+    if plain or skills == "walking":
+        return _distil(out, data, minutes, skills, plain, seed, **common), out / "g1"
+    _distil(out, data, (1 - _REFINING_SHARE) * minutes, skills, plain, seed, **common)
+    # A larger budget changes the student, and a refinement stays with the student that it began from.
+    folder = out / f"g1-refined-{minutes:g}"
+    settings = {"init": str(out / "g1"), "experts": out / "experts.toml", "seed": seed, **common}
+    return train(Refinement(out=folder, minutes=_REFINING_SHARE * minutes, **settings)), folder
+
+
+def _distil(
+    out: Path, data: Path, minutes: float, skills: str, plain: bool, seed: int, **common: Any
 ) -> Ledger:
-    """Every stage resumes, so the same call goes on after a kill."""
     trackers, experts, student = _RECIPES[skills]
     lanes = _recipe(trackers)["lane"]
     threads = max(1, (os.cpu_count() or 2) // len(lanes))
