@@ -20,7 +20,7 @@ from metatron_envs.physics.scene import scene_rows, surface_below
 from metatron_envs.physics.terrain import TERRAINS, terrain_heights
 from metatron_envs.robots import G1, SOMA
 from metatron_envs.robots.posing import pose_robot
-from metatron_envs.skills import Cartwheel, InOrder, Play, Roam, Roll, Stand
+from metatron_envs.skills import Backflip, Cartwheel, InOrder, Play, Roam, Roll, Slide, Stand
 from metatron_envs.tasks.standing import is_standing
 from metatron_policy.recoveries import generate_recoveries
 from metatron_policy.tour import SOMA_COURSE
@@ -197,7 +197,7 @@ def test_shipped_policies_do_their_tasks(task, name, options, least):
     assert result["success_rate"] >= least
 
 
-@pytest.mark.parametrize("trick", [Roll(), Cartwheel()], ids=["roll", "cartwheel"])
+@pytest.mark.parametrize("trick", [Roll(), Cartwheel(), Backflip()], ids=["roll", "cartwheel", "backflip"])
 def test_the_shipped_policy_turns_over_and_stands_again(trick):
     envs = gym.make_vec(OPEN_FLOOR, 4, skill=InOrder(trick, Stand()), end_on_fall=False)
     policy, observation, uprightness = metatron_policy.load("soma"), envs.reset(seed=0)[0], []
@@ -205,6 +205,15 @@ def test_the_shipped_policy_turns_over_and_stands_again(trick):
         observation = envs.step(policy(observation))[0]
         uprightness.append(-observation["gravity_b"][:, 2])
     assert (np.min(uprightness, 0) < -0.8).all() and is_standing(envs.simulation.world, SOMA).sum() >= 3
+
+
+def test_the_shipped_policy_slides_on_its_chest():
+    envs = gym.make_vec(OPEN_FLOOR, 4, skill=Slide(), end_on_fall=False)
+    policy, observation, slid = metatron_policy.load("soma"), envs.reset(seed=0)[0], 0
+    for _ in range(120):
+        observation, world = envs.step(policy(observation))[0], envs.simulation.world
+        slid += world.qvel[:, 0] * SOMA.control_dt * (world.fallen & (world.poses_w[:, 1, 0, 2] < 0.35))
+    assert np.median(slid) > 0.3
 
 
 def test_recoveries_are_generated_from_every_posture():
