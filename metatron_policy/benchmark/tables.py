@@ -107,7 +107,9 @@ def _training(results: Results) -> Iterator[Text]:
             lines.append([label, *(cell or "none" for cell in cells)])
     if lines:
         head = ["Policy", "Samples", "Minutes", "Posterior: success", "Posterior: error, mm"]
-        caption = "The last stage of training, for each seed. The posterior sees the whole reference; tasks use the prior."
+        caption = (
+            "Training, last stage, by seed. The posterior sees the whole reference; tasks use the prior."
+        )
         yield Text(caption, [head, *lines])
 
 
