@@ -174,8 +174,12 @@ def test_an_anchored_tracker_exports_a_blend_of_its_first_and_last_weights(tmp_p
     settings = dataclasses.replace(TRACKER, network=TrackerShape(), out=tmp_path, anchor=0.25, samples=512)
     with pytest.raises(ValueError, match="anchor needs init"):
         train(settings)
-    train(dataclasses.replace(settings, init="g1-tracker"))
-    first, kept = (load_network(name).state_dict()["decoder.0.weight"] for name in ("g1-tracker", tmp_path))
+    train(dataclasses.replace(settings, init="g1-tracker", out=tmp_path / "critic alone"))
+    at_once = dataclasses.replace(settings.off_policy, head_start=0)
+    train(dataclasses.replace(settings, init="g1-tracker", off_policy=at_once))
+    names = ("g1-tracker", tmp_path / "critic alone", tmp_path)
+    first, waiting, kept = (load_network(name).state_dict()["decoder.0.weight"] for name in names)
+    assert torch.allclose(first, waiting)
     last = load_tree(tmp_path / "state.safetensors")["parts"]["policy"]["decoder.0.weight"]
     assert not torch.allclose(first, last) and torch.allclose(kept, 0.25 * first + 0.75 * last, atol=1e-6)
 
