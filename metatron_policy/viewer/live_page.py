@@ -33,6 +33,7 @@ class LivePage(Page):
         self._error = gui.add_text("Error", "", multiline=True, visible=False)
         skills = (FILE, *SKILLS) if session.skill_file else SKILLS
         self._skill = self._dropdown("Skill", skills, lambda name: session.choose(skill=name))
+        self._shown_skill = session.skill
         self._scenario = gui.add_slider("Scenario", 0, 1, 1, 0, visible=session.skill_file is not None)
         self._scenario.on_update(self.later(self._change_scenario))
         self._dropdown("Style", STYLES, lambda name: session.choose("steer", name))
@@ -123,7 +124,7 @@ class LivePage(Page):
             self._status.value = f"{steps * G1.control_dt:.0f} s, {what}, load {self.busy:.0%}"
         if session.bench is not None:
             self._scenario.max = max(1, len(session.bench.grid) - 1)
-        if self._skill.value != session.skill:
-            self._skill.value = session.skill
+        if self._shown_skill != session.skill:  # The control itself may hold a choice that is still queued.
+            self._skill.value = self._shown_skill = session.skill
         if self._error.value != session.error:
             self._error.value, self._error.visible = session.error, bool(session.error)
