@@ -8,6 +8,7 @@ import numpy as np
 
 from metatron_envs.arrays import Array, Namespace
 from metatron_envs.checks import check_choice
+from metatron_envs.fusing import Fixed, fused
 from metatron_envs.robots import Robot
 from metatron_envs.sensing.frame import SensorFrame
 
@@ -33,7 +34,7 @@ def action_span(robot: Robot, mode: str) -> np.ndarray:
     return (LOCAL_SPAN if mode == "local" else RESIDUAL_SPAN) * robot.per_joint("action_scale")
 
 
-class ActionPath:
+class ActionPath(Fixed):
     def __init__(self, robot: Robot, mode: str, xp: Namespace) -> None:
         self._xp = xp
         self._joint_names = robot.joint_names
@@ -82,5 +83,10 @@ class ActionPath:
     def in_scales(self, targets: Array) -> Array:
         return (targets - self._nominal) * self._per_scale
 
-    def change_in_scales(self, targets: Array, previous: Array) -> Array:
-        return (targets - previous) * self._per_scale
+    @fused
+    def taken(
+        self, action: Array, centre: Array | None, previous: Array, frame: SensorFrame
+    ) -> tuple[Array, Array]:
+        """The limited targets, and their change in scales."""
+        targets = self.limited(self.wanted(action, centre), previous, frame)
+        return targets, (targets - previous) * self._per_scale

@@ -122,10 +122,13 @@ def namespace(name: str) -> Namespace:
 
 
 def namespace_of(*values: Any) -> Namespace:
-    """The namespace of the first torch tensor among `values`, or else NumPy's."""
+    """The namespace of the first torch tensor or traced array among `values`, or else NumPy's."""
     for value in values:
-        if type(value) is not np.ndarray and hasattr(value, "is_cuda"):
-            return namespace(f"torch:{value.device}")
+        if type(value) is not np.ndarray:
+            if hasattr(value, "is_cuda"):
+                return namespace(f"torch:{value.device}")
+            if hasattr(value, "xp"):
+                return value.xp
     return NUMPY
 
 

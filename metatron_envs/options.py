@@ -39,6 +39,7 @@ class Options:
     threads: int | None = None
     arrays: str = "numpy"
     device: str = "cpu"
+    fuse: bool = True
     render_mode: str | None = None
     render_size: tuple[int, int] = (640, 480)
     meshes: str | Path | None = None
@@ -47,7 +48,7 @@ class Options:
         check_choice("physics", self.physics, PRESETS)
         check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
         check_number("action_delay", self.action_delay, 0, LONGEST_DELAY)
-        for flag in ("sensor_noise", "sampling", "privileged"):
+        for flag in ("sensor_noise", "sampling", "privileged", "fuse"):
             check_flag(flag, getattr(self, flag))
         if not isinstance(self.randomize, Randomization):
             check_flag("randomize", self.randomize)

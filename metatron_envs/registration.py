@@ -12,6 +12,11 @@ TASKS: dict[str, type[Task]] = {}
 """Every registered task, by id."""
 
 
+def task_id(robot: str, task: str) -> str:
+    """Of one of Metatron's own tasks."""
+    return f"Metatron/{robot.upper()}-{task}-v0"
+
+
 def register_task(env_id: str, task: type[Task], robot: str = "g1") -> None:
     """Make `task` available to `gym.make`, `gym.make_vec` and `metatron eval`."""
     if not (isinstance(task, type) and issubclass(task, Task)):

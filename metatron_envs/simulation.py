@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from metatron_envs import fusing
 from metatron_envs.actions import ActionPath
-from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace, namespace_of
 from metatron_envs.checks import check_declared
 from metatron_envs.episode import Episode
 from metatron_envs.extras import import_extra
@@ -20,7 +22,7 @@ from metatron_envs.physics.props import Prop
 from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.sensing.localization import exact
 from metatron_envs.sensing.simulated import SensorNoise, exact_frame, with_imu_errors
-from metatron_envs.tasks import Step, Task
+from metatron_envs.tasks import Score, Step, Task
 
 Keyed = dict[str, Array]
 _TORSO_ONLY = Constant(np.eye(len(KEY_BODIES), 1))
@@ -49,10 +51,30 @@ def _on_device(device: str) -> Namespace:
     return namespace(f"torch:cuda:{index}")
 
 
+def _fusing(method: fusing.Function) -> fusing.Function:
+    @functools.wraps(method)
+    def wrapper(simulation: Simulation, *arguments: Any) -> Any:
+        return fusing.run(simulation.fuses, method, simulation, *arguments)
+
+    return cast(fusing.Function, wrapper)
+
+
+@fusing.fused
+def _verdict(diverged: Array, score: Score, late: Array, restart: Array | None) -> tuple[Array, ...]:
+    """The reward; whether the episode is terminated, or truncated; and whether it is either."""
+    xp, terminated, void = namespace_of(diverged), score.terminated | diverged, diverged
+    truncated = late if score.truncated is None else late | score.truncated
+    if restart is not None:
+        terminated, truncated, void = terminated & ~restart, truncated & ~restart, void | restart
+    reward = xp.where(void, 0.0, sum(score.rewards.values(), start=xp.zeros(len(void))))
+    return reward, terminated, truncated, terminated | truncated
+
+
 class Simulation:
     def __init__(self, robot: Robot, task: Task, count: int, options: Options) -> None:
         xp = self.xp = namespace(options.arrays) if options.device == "cpu" else _on_device(options.device)
         self.robot, self.task, self.count, self.options = robot, task, count, options
+        self.fuses = options.fuse and xp.name == "numpy"
         task.setup(robot, count, xp)
         self._randomization = options.randomization
         delay = self._randomization.delay[1] if self._randomization else options.action_delay
@@ -103,6 +125,7 @@ class Simulation:
         if options.action_mode == "residual":
             task.action_centre(self.memory)
 
+    @_fusing
     def reset(self, mask: Array, seeds: Array | None = None) -> tuple[Keyed, Keyed]:
         """Start the masked bodies' next episodes, or their first ones where `seeds` is not negative."""
         self._commit(mask, *self._place(mask, seeds))
@@ -115,17 +138,19 @@ class Simulation:
         self.world = self.backend.read()
         return self.observe_again()
 
+    @_fusing
     def observe_again(self) -> Keyed:
         return self._observe(None, advanced=False)[0]
 
     def checked(self, action: Array, batch: tuple[int, ...]) -> Array:
         return self.actions.checked(action, batch)
 
+    @_fusing
     def step(self, action: Array, restart: Array | None = None) -> Transition:
         """Apply a checked action. Bodies in the `restart` mask start their next episode instead."""
         xp, task, memory, declared = self.xp, self.task, self.memory, len(self.memory)
         centre = task.action_centre(memory) if self.options.action_mode == "residual" else None
-        targets = self.actions.limited(self.actions.wanted(action, centre), self._targets, self.frame)
+        targets, change = self.actions.taken(action, centre, self._targets, self.frame)
         self.force_w = self._on_key_bodies(task.force(self.episode, memory))
         kick = self._randomization.kick(self.episode, self.robot) if self._randomization else None
         idle = self.paused if restart is None else restart if self.paused is None else restart | self.paused
@@ -134,21 +159,15 @@ class Simulation:
         placed = None if restart is None else self._place(restart, None)
         world = self.world = self.backend.read()
 
-        change = self.actions.change_in_scales(targets, self._targets)
         self._targets = targets
         score = task.score(Step(world, self.episode, change, self.observer.prompt), memory)
         check_declared(task, memory, declared)
-        terminated, truncated = score.terminated | world.diverged, self.episode.step >= self.last_step
-        if score.truncated is not None:
-            truncated = truncated | score.truncated
-        void = world.diverged
-        if restart is not None:
-            terminated, truncated, void = terminated & ~restart, truncated & ~restart, void | restart
-        reward = xp.where(void, 0.0, sum(score.rewards.values(), start=xp.zeros(self.count)))
+        late = self.episode.step >= self.last_step
+        reward, terminated, truncated, ended = _verdict(world.diverged, score, late, restart)
         step_info = {f"reward_{name}": term for name, term in score.rewards.items()}
         step_info["diverged"] = world.diverged
         last_info = {}
-        if xp.count_nonzero(terminated | truncated):
+        if xp.count_nonzero(ended):
             last_info = {"is_success": score.success & ~world.diverged, **task.metrics(memory)}
 
         if placed is not None:

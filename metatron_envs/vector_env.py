@@ -19,7 +19,7 @@ from metatron_envs.tasks import Task
 
 def _masked(entries: Keyed, mask: Array) -> dict[str, Any]:
     """Gymnasium's layout: each entry, zero where it is absent, and `_name` to say where it is present."""
-    absent = not mask.all()
+    absent = entries and not mask.all()
     info = {}
     for key, value in entries.items():
         if absent:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 
 @dataclasses.dataclass(frozen=True)
@@ -148,6 +148,7 @@ class Losses:
 class StudentTraining(RunSettings):
     """Distil trackers into one promptable policy."""
 
+    learner: ClassVar[str] = "distillation"
     out: Path = Path("runs/student")
     """The run's folder. If it holds a run, that run is resumed."""
     experts: Path | None = None
@@ -177,6 +178,7 @@ class StudentTraining(RunSettings):
 class Refinement(RunSettings):
     """Refine a student by reinforcement, on tasks that it sometimes fails."""
 
+    learner: ClassVar[str] = "refinement"
     out: Path = Path("runs/refined")
     """The run's folder. If it holds a run, that run is resumed."""
     init: str | None = None

@@ -16,6 +16,7 @@ from metatron_envs.actions import action_span
 from metatron_envs.checks import check_choice
 from metatron_envs.files import atomic_path
 from metatron_envs.observer import OBSERVATION_VERSION
+from metatron_envs.registration import task_id
 from metatron_envs.robots import Robot
 from metatron_policy.runtime import FORMAT_VERSION, METADATA_KEY, Policy
 
@@ -54,7 +55,7 @@ def stamp(
 ) -> None:
     """For a user's graph. It has an input for each key, or one for `keys` side by side; by default, all."""
     check_choice("action_mode", action_mode, ("full", "local"))
-    spaces: Any = gym.make(f"Metatron/{robot.name.upper()}-Tracking-v0").observation_space
+    spaces: Any = gym.make(task_id(robot.name, "Tracking")).observation_space
     weights = {tensor.name for tensor in model.graph.initializer}
     names = [entry.name for entry in model.graph.input if entry.name not in weights]
     if not names or not model.graph.output:

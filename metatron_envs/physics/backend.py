@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import mujoco
@@ -14,6 +15,7 @@ from metatron_envs.geometry import heading_quat, quat_heading
 from metatron_envs.physics.model import FLOOR, PARKED, POOLED_BOX, Stage
 from metatron_envs.physics.presets import PRESETS
 from metatron_envs.physics.randomization import Variation
+from metatron_envs.physics.reading import Reader
 from metatron_envs.physics.scene import scene_rows
 from metatron_envs.physics.terrain import terrain_heights
 from metatron_envs.physics.world import Surroundings, World
@@ -33,7 +35,8 @@ class Backend(abc.ABC):
     """MuJoCo's data fields by name, each with a row for each simulation."""
     _ctrl: Array
     _qvel: Array
-    """Two of those, kept at hand for every step."""
+    _wrenches: Array
+    """Three of those, kept at hand for every step."""
 
     def __init__(self, stage: Stage, count: int, xp: Namespace, own: Namespace) -> None:
         """Callers use the namespace `xp`; the simulator's arrays are those of `own`."""
@@ -44,7 +47,6 @@ class Backend(abc.ABC):
         self.boxes = self._floats(np.zeros((count, stage.box_pool, 7)))
         self._diverged = own.zeros(count) > 0
         self._fixed_boxes = xp.floats(np.tile(scene_rows(stage.scene, len(stage.scene)), (count, 1, 1)))
-        self._floor_sensors = 3 * len(stage.floors)
         self._read_fields = _READ_FIELDS[: None if stage.robot.is_character else -2]
         self._locate_robot()
 
@@ -73,8 +75,8 @@ class Backend(abc.ABC):
         """One control step. Afterwards poses, and a character's link velocities, belong to the new state."""
 
     @abc.abstractmethod
-    def _row(self) -> Array:
-        """The fields that are read, side by side, in float32."""
+    def _fields(self) -> Sequence[Array]:
+        """Those that are read, each flat for each simulation, in the callers' namespace."""
 
     @abc.abstractmethod
     def _failed(self) -> Array:
@@ -96,7 +98,6 @@ class Backend(abc.ABC):
         load_index = np.arange(model.nq - 7 * (self.stage.load > 0), model.nq)
         bodies = np.array([model.body(name).id for name in robot.body_names])
 
-        # `read` joins its fields into one row, and then picks from it once.
         blank = mujoco.MjData(model)
         sizes = [getattr(blank, name).size for name in _READ_FIELDS]
         columns = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
@@ -107,11 +108,10 @@ class Backend(abc.ABC):
         picks += [force, sensors, qpos[load_index]]
         if robot.is_character:
             picks += [poses, cvel.reshape(-1, 6)[bodies], centre.reshape(-1, 3)[bodies[0]]]
-        ends = np.cumsum([pick.size for pick in picks]).tolist()
-        self._parts = [np.s_[:, end - pick.size : end] for pick, end in zip(picks, ends, strict=True)]
-        key_bodies = [self._link[name] for name in KEY_BODIES]
-        indices = (np.concatenate(picks, None), key_bodies, qpos_index, qvel_index, load_index)
-        self._picks, self._key_bodies, self.qpos_index, self._qvel_index, self._load_index = map(
+        picked = np.concatenate(picks, None, dtype=np.int64).tobytes()
+        self._reader = Reader(picked, tuple(pick.size for pick in picks), len(self.stage.floors), self._xp)
+        indices = ([self._link[name] for name in KEY_BODIES], qpos_index, qvel_index, load_index)
+        self._key_bodies, self.qpos_index, self._qvel_index, self._load_index = map(
             self._own.integers, indices
         )
 
@@ -126,11 +126,11 @@ class Backend(abc.ABC):
 
         No one will read the simulations in the `skip` mask before they are reset.
         """
-        batch, targets = self.batch, self._floats(targets)
+        targets = self._floats(targets)
         self._ctrl[:] = targets + self._action_offset if self._varied else targets
         if force_w is not None or self._pushing:
             self._pushing = force_w is not None
-            batch.xfrc_applied[:, self._key_bodies, :3] = self._floats(force_w) if self._pushing else 0
+            self._wrenches[:, self._key_bodies, :3] = self._floats(force_w) if self._pushing else 0
         if kick is not None:
             self._qvel[:, self._qvel_index[:6]] += self._floats(kick)
         self._advance(skip)
@@ -214,24 +214,10 @@ class Backend(abc.ABC):
                 batch.mocap_quat[ids, int(body.mocapid[0])] = quat
 
     def read(self) -> World:
-        xp, count, floors = self._xp, self._count, self._floor_sensors
-        row = xp.floats(self._own.columns(self._row(), self._picks))
-        qpos, qvel, poses, bodies, torque, sensors, load, *links = [row[part] for part in self._parts]
-        found = sensors[:, :3] if floors == 3 else sensors[:, :floors].reshape(count, -1, 3).sum(1)
-        return World(
-            qpos=qpos,
-            qvel=qvel,
-            poses_w=poses.reshape(count, -1, 3, 3),
-            body_pos_w=bodies.reshape(count, -1, 3),
-            joint_torque=torque,
-            acceleration_b=sensors[:, floors : floors + 3],
-            touch_w=sensors[:, floors + 3 :].reshape(count, len(self.stage.touches), 3),
-            load_qpos=load,
-            foot_contact=found[:, :2] > 0,
-            fallen=found[:, 2] > found[:, 0] + found[:, 1],
-            diverged=xp.asarray(self._diverged | False),
-            surroundings=self._surroundings(qpos, *links) if links else None,
-        )
+        world, links = self._reader(self._xp.asarray(self._diverged), *self._fields())
+        if links:
+            world.surroundings = self._surroundings(world.qpos, *links)
+        return world
 
     def _surroundings(self, qpos: Array, poses: Array, twists: Array, centre: Array) -> Surroundings:
         xp, count = self._xp, self._count
@@ -247,4 +233,4 @@ class Backend(abc.ABC):
 
     def set_wrenches(self, wrenches: np.ndarray) -> None:
         """(bodies of the model, 6), for every simulation. A task's forces replace those on the key bodies."""
-        self.batch.xfrc_applied[:] = self._floats(wrenches)
+        self._wrenches[:] = self._floats(wrenches)

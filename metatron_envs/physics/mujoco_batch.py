@@ -43,8 +43,9 @@ class MujocoBatch(Backend):
         _silence_log_file()
         batch = self.batch = Batch(self.model, self._count, self._threads)
         self._blank_state = batch.state[0].copy()
-        self._fields = [getattr(batch, name).reshape(self._count, -1) for name in self._read_fields]
-        self._ctrl, self._qvel, self._blow_ups = batch.ctrl, batch.qvel, batch.warning[:, _BLOW_UPS, 1]
+        self._views = [getattr(batch, name).reshape(self._count, -1) for name in self._read_fields]
+        self._ctrl, self._qvel, self._wrenches = batch.ctrl, batch.qvel, batch.xfrc_applied
+        self._blow_ups = batch.warning[:, _BLOW_UPS, 1]
 
     def _floats(self, values: Any) -> np.ndarray:
         return np.asarray(self._xp.numpy(values), float)
@@ -67,8 +68,8 @@ class MujocoBatch(Backend):
     def _advance(self, skip: Array | None) -> None:
         self.batch.step(None if skip is None else self._ids(~skip), self._substeps, self.fresh_stage)
 
-    def _row(self) -> np.ndarray:
-        return np.concatenate(self._fields, 1, dtype=np.float32)
+    def _fields(self) -> list[Array]:
+        return self._views if self._xp is NUMPY else list(map(self._xp.floats, self._views))
 
     def _failed(self) -> np.ndarray:
         return self._blow_ups.any(1)
@@ -80,7 +81,7 @@ class MujocoBatch(Backend):
 
     def __getstate__(self) -> dict[str, Any]:
         # A Batch neither pickles nor copies, and nor do the views into it.
-        views = ("batch", "_fields", "_ctrl", "_qvel", "_blow_ups")
+        views = ("batch", "_views", "_ctrl", "_qvel", "_wrenches", "_blow_ups")
         state = {name: value for name, value in vars(self).items() if name not in views}
         names = VARIED_FIELDS * self._varied + BOX_FIELDS * bool(self.boxes.size)
         varied = {name: self.batch.expand(name).copy() for name in names}

@@ -38,7 +38,7 @@ class WarpBatch(Backend):
             self._data = mjw.make_data(self.model, count, nconmax=_CONTACTS, njmax=_CONSTRAINTS)
         names = {*self._read_fields, *_WRITTEN_FIELDS, "xquat"} - {"xmat"}
         self.batch = types.SimpleNamespace(**{name: wp.to_torch(getattr(self._data, name)) for name in names})
-        self._ctrl, self._qvel = self.batch.ctrl, self.batch.qvel
+        self._ctrl, self._qvel, self._wrenches = self.batch.ctrl, self.batch.qvel, self.batch.xfrc_applied
         self._graph: Any = None
 
     def _floats(self, values: Any) -> Array:
@@ -92,9 +92,9 @@ class WarpBatch(Backend):
                         self._control_step()
                     self._graph = capture.graph
 
-    def _row(self) -> Array:
+    def _fields(self) -> list[Array]:
         self.batch.xmat = quat_axes(self.batch.xquat).mT  # Warp keeps only the quaternions.
-        return self._xp.concat([getattr(self.batch, name).flatten(1) for name in self._read_fields], 1)
+        return [getattr(self.batch, name).flatten(1) for name in self._read_fields]
 
     def _failed(self) -> Array:
         return self.batch.overflow & _OUT_OF_ROOM != 0

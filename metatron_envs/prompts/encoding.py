@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from metatron_envs.arrays import Array
+from metatron_envs.arrays import Array, namespace_of
+from metatron_envs.fusing import fused
 from metatron_envs.prompts.prompt import Prompt
 from metatron_envs.prompts.streams import FEATURES_SHOWN, SLOTS, Targets
 from metatron_envs.sensing.body import BodyState
@@ -25,14 +26,23 @@ PROMPT_SIZES = {
 
 def encode_prompt(prompt: Prompt, body: BodyState) -> dict[str, Array]:
     xp, count = body.xp, len(body.heading)
+    keys = _shown_keys(body.poses_w, body.heading_rotation, prompt)
+    return {
+        name: keys[name] if name in keys else xp.zeros(count, size) for name, size in PROMPT_SIZES.items()
+    }
+
+
+@fused
+def _shown_keys(poses_w: Array, heading_rotation: Array, prompt: Prompt) -> dict[str, Array]:
+    xp, count = namespace_of(poses_w), len(poses_w)
     keys: dict[str, Array] = {}
     if prompt.world is not None:
         world = prompt.padded("world", count, xp)
-        errors_h = (world.poses - body.poses_w[:, None, 1:]).reshape(count, -1, 3) @ body.heading_rotation
-        keys.update(_target_keys("world", errors_h, world, body))
+        errors_h = (world.poses - poses_w[:, None, 1:]).reshape(count, -1, 3) @ heading_rotation
+        keys.update(_target_keys("world", errors_h, world))
     if prompt.canonical is not None:
         canonical = prompt.padded("canonical", count, xp)
-        keys.update(_target_keys("canonical", canonical.poses, canonical, body))
+        keys.update(_target_keys("canonical", canonical.poses, canonical))
     if prompt.travel is not None:
         travel = prompt.padded("travel", count, xp)
         keys.update(velocity_target=travel.planar_h * travel.mask, velocity_mask=travel.mask + 0)
@@ -46,16 +56,14 @@ def encode_prompt(prompt: Prompt, body: BodyState) -> dict[str, Array]:
         keys["style_mask"] = mask.reshape(count, -1)
     if prompt.scene is not None:
         boxes = prompt.padded("scene", count, xp)
-        corners_h = (boxes.corners_w - body.poses_w[:, :1, :1]) @ body.heading_rotation[:, None]
+        corners_h = (boxes.corners_w - poses_w[:, :1, :1]) @ heading_rotation[:, None]
         keys["box_corners"] = (corners_h * boxes.mask[..., None, None]).reshape(count, -1)
         keys["box_mask"] = boxes.mask + 0
-    return {
-        name: keys[name] if name in keys else xp.zeros(count, size) for name, size in PROMPT_SIZES.items()
-    }
+    return keys
 
 
-def _target_keys(stream: str, values: Array, targets: Targets, body: BodyState) -> dict[str, Array]:
-    xp, count = body.xp, len(values)
+def _target_keys(stream: str, values: Array, targets: Targets) -> dict[str, Array]:
+    xp, count = namespace_of(values), len(values)
     slots = targets.mask.reshape(count, SLOTS, -1)
     shown = targets.mask.reshape(count, -1, 4) @ FEATURES_SHOWN[xp]
     return {

@@ -53,7 +53,7 @@ _TORSO_HEIGHT = Constant(body_mask((0, 1, 0, 0), slots=1)[:, :1])
 
 
 def height_goal(height: Array) -> Targets:
-    """For the canonical stream, where the torso's (N,) height is measured from whatever bears the body."""
+    """The torso's (N,) height alone. In the canonical stream, it is measured from whatever bears the body."""
     xp = namespace_of(height)
     poses = xp.zeros(len(height), 1, len(KEY_BODIES), 3, 3)
     poses[:, 0, 0, 0, 2] = height

@@ -9,6 +9,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_number
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import translated
 from metatron_envs.prompts.forms import (
     FORMS,
@@ -112,40 +113,20 @@ class PromptSampler:
         xp, dt = body.xp, body.robot.control_dt
         frame, last = body.inputs["frame"][:, None], body.inputs["last_frame"][:, None]
 
-        def schedule(stream: str) -> tuple[Array, Array]:
-            # Deadlines count down, and all restart when the first is due.
-            steps = plan[f"{stream}_lead"] - (body.episode.step % plan[f"{stream}_period"])[:, None]
-            # The first slot past the clip's end shows its last frame; later ones are hidden.
-            earlier = xp.concat([xp.zeros_like(frame), frame + steps[:, :-1]], 1)
-            shown = xp.floats(earlier < last)[:, :, None, None]
-            return xp.minimum(frame + steps, last), plan[f"{stream}_mask"] * shown
+        def schedule(stream: str) -> tuple[Array, Array, Array]:
+            lead, period, mask = (plan[f"{stream}_{part}"] for part in ("lead", "period", "mask"))
+            return _schedule(frame, last, body.episode.step, lead, period, mask, dt)
 
-        def targets(poses: Array, mask: Array, level: Array, seconds: Array) -> Targets:
-            whole = mask[:, :, 0, 3] > 0
-            for axis in range(2):
-                poses[:, :, 0, 1, axis] = xp.where(whole, poses[:, :, 0, 1, axis], level[..., axis])
-            return Targets(poses, mask, seconds)
-
-        due, mask = schedule("canonical")
-        canonical = targets(
-            xp.rows(motions.canonical, due), mask, xp.floats([1, 0]), xp.floats(due - frame) * dt
-        )
-        due, mask = schedule("world")
+        due, mask, seconds = schedule("canonical")
+        canonical = _targets(xp.rows(motions.canonical, due), mask, xp.floats([1, 0]), seconds)
+        due, mask, seconds = schedule("world")
         if any(getattr(self, form) for form in FORMS):
             due, mask, seconds = reschedule(plan, body, motions, due, mask)
-        else:
-            seconds = xp.floats(due - frame) * dt
         far = far_shift(plan, body, motions) if self.distant else xp.zeros(1, 3)
         poses = translated(xp.rows(motions.poses_w, due)[:, :, 1:], body.inputs["offset_w"] + far)
 
         first, draws = motions.first_frame[frame], plan["style_draws"]
-        examples = xp.select(
-            among(plan["form"], "styled"),
-            first + xp.integers((last - first) * (0.25 + 0.55 * draws)),
-            xp.minimum(frame + xp.integers(draws**2 * (_STYLE_WINDOW / dt)), last),
-        )
-        # Hidden examples all read one frame, which spares the cache.
-        examples = examples * (plan["style_mask"][..., 0] > 0)
+        examples = _examples(frame, first, last, draws, among(plan["form"], "styled"), plan["style_mask"], dt)
         frames = xp.rows(motions.canonical, examples), xp.rows(motions.key_velocity_h, examples)
         travel_w = xp.rows(motions.travel_w, frame[:, 0]) + far[:, :2]
         if self.roaming:
@@ -154,11 +135,41 @@ class PromptSampler:
             level = Prompt(canonical=height_goal(cruise[:, 2] + _HEIGHT_JITTER * (2 * draws[:, 0] - 1)))
             canonical = level.where(roams, Prompt(canonical=canonical)).padded("canonical", len(frame), xp)
         return Prompt(
-            world=targets(poses, mask, xp.rows(motions.torso_direction_w, due), seconds),
+            world=_targets(poses, mask, xp.rows(motions.torso_direction_w, due), seconds),
             canonical=canonical,
             travel=Velocity(body.to_heading(travel_w), plan["velocity_mask"]),
             examples=Style(*frames, plan["style_mask"]),
         )
+
+
+@fused
+def _schedule(
+    frame: Array, last: Array, step: Array, lead: Array, period: Array, mask: Array, dt: float
+) -> tuple[Array, Array, Array]:
+    """Each slot's frame, mask and seconds. Deadlines count down, and all restart when the first is due."""
+    xp, steps = namespace_of(frame), lead - (step % period)[:, None]
+    # The first slot past the clip's end shows its last frame; later ones are hidden.
+    earlier, due = xp.concat([0 * frame, frame + steps[:, :-1]], 1), xp.minimum(frame + steps, last)
+    return due, mask * xp.floats(earlier < last)[:, :, None, None], xp.floats(due - frame) * dt
+
+
+def _targets(poses: Array, mask: Array, level: Array, seconds: Array) -> Targets:
+    """A torso that shows only its heading has the `level` direction for an x axis."""
+    xp, whole = namespace_of(poses), mask[:, :, 0, 3] > 0
+    for axis in range(2):
+        poses[:, :, 0, 1, axis] = xp.where(whole, poses[:, :, 0, 1, axis], level[..., axis])
+    return Targets(poses, mask, seconds)
+
+
+@fused
+def _examples(
+    frame: Array, first: Array, last: Array, draws: Array, styled: Array, mask: Array, dt: float
+) -> Array:
+    """The frames of the style stream. Hidden ones are all the same frame, which spares the cache."""
+    xp = namespace_of(frame)
+    from_middle = first + xp.integers((last - first) * (0.25 + 0.55 * draws))
+    from_ahead = xp.minimum(frame + xp.integers(draws**2 * (_STYLE_WINDOW / dt)), last)
+    return xp.select(styled, from_middle, from_ahead) * (mask[..., 0] > 0)
 
 
 def _plan_mode(episode: Episode, papers: Memory) -> Memory:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import mujoco
 import numpy as np
 
-from metatron_envs.arrays import Array, Namespace
+from metatron_envs.arrays import Array, Namespace, namespace_of
+from metatron_envs.fusing import Fixed
 from metatron_envs.robots.description import POSED_BODIES, Robot
 
 # Transforms act on row vectors, with coordinates ordered (1, x, z, y): their first three rows
@@ -33,11 +34,10 @@ def _chain(model: mujoco.MjModel, body: int) -> list[int]:
     return [*own, *_chain(model, model.body_parentid[body])] if body > 1 else []
 
 
-class Kinematics:
+class Kinematics(Fixed):
     """Multiplies neighbouring transforms in pairs, so a chain of n joints takes log n rounds."""
 
     def __init__(self, robot: Robot, xp: Namespace) -> None:
-        self._xp = xp
         model = robot.model
         # Entry 0 of every round is the identity, which pads odd chains.
         identity = np.stack([np.eye(4), np.zeros((4, 4)), np.zeros((4, 4))])
@@ -54,7 +54,7 @@ class Kinematics:
 
     def __call__(self, position_w: Array, axes_w: Array, joint_pos: Array) -> Array:
         """(N, 6, 3, 3) poses, from the root's position and `quat_axes` and the joint angles."""
-        xp, count = self._xp, len(joint_pos)
+        xp, count = namespace_of(joint_pos), len(joint_pos)
         # The batch goes last, which keeps the inner loops long.
         basis = xp.zeros(len(self._terms), 3, count)
         basis[:, 0], basis[1:, 1], basis[1:, 2] = 1, xp.cos(joint_pos).T, xp.sin(joint_pos).T

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Memory, Namespace
+from metatron_envs.arrays import Array, Memory, Namespace, namespace_of
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import Fixed, fused
 from metatron_envs.geometry import norm, quat_axes, quat_multiply
 from metatron_envs.robots import POSED_BODIES, Robot
 from metatron_envs.robots.kinematics import Kinematics
@@ -19,14 +20,9 @@ _RAISED, _ASTRAY = 0.01, 0.012
 """Metres above the lowest point, or from its anchor, at which a point is as likely lifted as not."""
 
 
-class Odometry:
-    """Heels, toes and hands are anchored to a level floor while low and still, and correct the accelerometer.
-
-    It starts at the frame's position if that is known, and else at the origin.
-    """
-
+class _Filter(Fixed):
     def __init__(self, robot: Robot, xp: Namespace) -> None:
-        self._xp, self._dt = xp, robot.control_dt
+        self._dt = robot.control_dt
         self._kinematics = Kinematics(robot, xp)
         links = [robot.links[name] for name in POSED_BODIES]
         points = {name: point for name, point in robot.contact_points.items() if point.link in links}
@@ -37,21 +33,6 @@ class Odometry:
         self._points = xp.floats(weights.reshape(len(weights), -1))
         self._radii = xp.floats([point.radius for point in points.values()])
         self._up = xp.floats([0, 0, 1])
-        self._state: Memory = {}
-
-    def __call__(self, frame: SensorFrame, episode: Episode) -> tuple[Array, Array]:
-        xp, state, fresh = self._xp, self._state, episode.step == 0
-        if state:
-            # A body that is observed again without a step keeps its estimate.
-            moved, later = (
-                episode.step != state["step"],
-                self._advance(frame, state, xp.floats(episode.step)[:, None]),
-            )
-            state = later if moved.all() else xp.select_memory(moved, later, state)
-        if not state or fresh.any():
-            state = xp.select_memory(fresh, self._begin(frame), state)
-        self._state = {**state, "step": episode.step}
-        return state["imu_w"] - state["lever_w"], state["velocity_w"] - state["swing_w"]
 
     def _limbs(self, frame: SensorFrame, quat: Array) -> tuple[Array, Array, Memory]:
         """The pelvis's axes, the contact points from the IMU, and what leads from the pelvis to the IMU."""
@@ -62,11 +43,11 @@ class Odometry:
         return (
             axes,
             points[:, :-1] - lever[:, None],
-            {"lever_w": lever, "swing_w": self._xp.linalg.cross(spin_w, lever)},
+            {"lever_w": lever, "swing_w": namespace_of(quat).linalg.cross(spin_w, lever)},
         )
 
-    def _begin(self, frame: SensorFrame) -> Memory:
-        xp, (_, points, lever) = self._xp, self._limbs(frame, frame.quat_w)
+    def begin(self, frame: SensorFrame) -> Memory:
+        xp, (_, points, lever) = namespace_of(frame.quat_w), self._limbs(frame, frame.quat_w)
         known = frame.position_w is not None
         imu = lever["lever_w"] + (frame.position_w if known else 0)
         imu[:, 2] = -xp.amin(points[..., 2] - self._radii, 1)
@@ -81,8 +62,9 @@ class Odometry:
             **lever,
         }
 
-    def _advance(self, frame: SensorFrame, state: Memory, steps: Array) -> Memory:
-        xp, dt = self._xp, self._dt
+    @fused
+    def advance(self, frame: SensorFrame, state: Memory, steps: Array) -> Memory:
+        xp, dt = namespace_of(frame.quat_w), self._dt
         half_turn = (frame.ang_vel_b + state["spin"]) * (dt / 4)
         quat = quat_multiply(state["quat"], xp.concat([1 + 0 * half_turn[:, :1], half_turn], 1))
         quat = quat + (1 / (steps + 1)).clip(_TILT_GAIN, 1.0) * (
@@ -118,3 +100,28 @@ class Odometry:
             "anchors": anchors,
             **lever,
         }
+
+
+class Odometry:
+    """Heels, toes and hands are anchored to a level floor while low and still, and correct the accelerometer.
+
+    It starts at the frame's position if that is known, and else at the origin.
+    """
+
+    def __init__(self, robot: Robot, xp: Namespace) -> None:
+        self._xp, self._filter = xp, _Filter(robot, xp)
+        self._state: Memory = {}
+
+    def __call__(self, frame: SensorFrame, episode: Episode) -> tuple[Array, Array]:
+        xp, state, fresh = self._xp, self._state, episode.step == 0
+        if state:
+            # A body that is observed again without a step keeps its estimate.
+            moved, later = (
+                episode.step != state["step"],
+                self._filter.advance(frame, state, xp.floats(episode.step)[:, None]),
+            )
+            state = later if moved.all() else xp.select_memory(moved, later, state)
+        if not state or fresh.any():
+            state = xp.select_memory(fresh, self._filter.begin(frame), state)
+        self._state = {**state, "step": episode.step}
+        return state["imu_w"] - state["lever_w"], state["velocity_w"] - state["swing_w"]

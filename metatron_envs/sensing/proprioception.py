@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from metatron_envs.arrays import Array, Namespace
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import Fixed, fused
 from metatron_envs.geometry import heading_rotation, quat_axes, quat_heading, translated
 from metatron_envs.robots import Robot
 from metatron_envs.robots.kinematics import Kinematics
@@ -15,7 +16,7 @@ HISTORY_KEYS = ("joint_pos", "joint_vel", "gravity_b", "ang_vel_b", "lin_vel_h",
 """What one entry of `history` holds, in order."""
 
 
-class Proprioception:
+class Proprioception(Fixed):
     def __init__(self, robot: Robot, xp: Namespace) -> None:
         self._robot = robot
         self._kinematics = Kinematics(robot, xp)
@@ -25,22 +26,33 @@ class Proprioception:
         self, frame: SensorFrame, localize: Localization, episode: Episode, inputs: dict[str, Array]
     ) -> BodyState:
         position_w, velocity_w = localize(frame, episode)
-        axes, heading = quat_axes(frame.quat_w), quat_heading(frame.quat_w)
+        poses_w, gravity_b, heading, rotation = self._posed(frame.joint_pos, frame.quat_w, position_w)
         return BodyState(
             robot=self._robot,
             episode=episode,
             joint_pos=frame.joint_pos,
             joint_vel=frame.joint_vel,
-            poses_w=self._kinematics(position_w, axes, frame.joint_pos),
+            poses_w=poses_w,
             velocity_w=velocity_w,
             ang_vel_b=frame.ang_vel_b,
-            gravity_b=-axes[:, :, 2],
+            gravity_b=gravity_b,
             heading=heading,
-            heading_rotation=heading_rotation(heading),
+            heading_rotation=rotation,
             ground=0 * heading if frame.surroundings is None else frame.surroundings.heights[:, -1],
             inputs=inputs,
         )
 
+    @fused
+    def _posed(self, joint_pos: Array, quat_w: Array, position_w: Array) -> tuple[Array, ...]:
+        axes, heading = quat_axes(quat_w), quat_heading(quat_w)
+        return (
+            self._kinematics(position_w, axes, joint_pos),
+            -axes[:, :, 2],
+            heading,
+            heading_rotation(heading),
+        )
+
+    @fused
     def observe(self, body: BodyState, last_action: Array) -> dict[str, Array]:
         """Every array is new, so a caller may keep or change it."""
         count = len(last_action)

@@ -8,6 +8,7 @@ import numpy as np
 
 from metatron_envs.arrays import Namespace, namespace_of
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import Fixed, fused
 from metatron_envs.geometry import heading_quat, norm, quat_multiply
 from metatron_envs.physics.world import World
 from metatron_envs.robots import Robot
@@ -33,7 +34,7 @@ def exact_frame(world: World) -> SensorFrame:
     )
 
 
-class SensorNoise:
+class SensorNoise(Fixed):
     """The protocol's uniform noise."""
 
     def __init__(self, robot: Robot, xp: Namespace) -> None:
@@ -43,6 +44,7 @@ class SensorNoise:
             [*tilt_quat, *[GYRO_NOISE] * 3, *np.repeat([JOINT_NOISE, JOINT_SPEED_NOISE], joints)]
         )
 
+    @fused
     def __call__(self, frame: SensorFrame, episode: Episode) -> SensorFrame:
         noise = episode.signed("sensors", len(self._size), episode.step) * self._size
         noise[:, 0] = 1
@@ -59,6 +61,7 @@ class SensorNoise:
         )
 
 
+@fused
 def with_imu_errors(frame: SensorFrame, episode: Episode, control_dt: float) -> SensorFrame:
     """The faults of a real IMU that matter only once its readings are integrated."""
     bias, seconds = episode.signed("imu bias", 7), episode.step * control_dt

@@ -15,6 +15,13 @@ from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
 
 
+@functools.lru_cache(maxsize=1024)
+def _keys_of(index: int, *keys: str) -> list[tuple[str, str]]:
+    """A part's keys, as it knows them and as they are filed."""
+    prefix = f"{index}/"
+    return [(key.removeprefix(prefix), key) for key in keys if key.startswith(prefix)]
+
+
 class Compound(Skill):
     """Keeps its parts' memories side by side in its own, under their numbers."""
 
@@ -28,8 +35,7 @@ class Compound(Skill):
 
     @staticmethod
     def recall(memory: Memory, index: int) -> Memory:
-        prefix = f"{index}/"
-        return {key[len(prefix) :]: rows for key, rows in memory.items() if key.startswith(prefix)}
+        return {own: memory[key] for own, key in _keys_of(index, *memory)}
 
     @staticmethod
     def filed(index: int, memory: Memory) -> Memory:
@@ -45,7 +51,7 @@ class Compound(Skill):
         """One part's prompt. Its memory moves on for the masked bodies alone."""
         own = self.recall(memory, index)
         prompt = self.parts[index].prompt(body, own)
-        if mask is None or mask.all():
+        if mask is None:
             memory.update(self.filed(index, own))
         else:
             self.rewrite(index, memory, mask, body, own)
@@ -55,7 +61,9 @@ class Compound(Skill):
         """For each body, the prompt of the part that its `stage` numbers."""
         chosen = None
         for index in range(len(self.parts)):
-            if (active := stage == index).any():
+            if count := body.xp.count_nonzero(active := stage == index):
+                if count == len(stage):
+                    return self.run(index, body, memory)
                 prompt = self.run(index, body, memory, active)
                 chosen = prompt if chosen is None else prompt.where(active, chosen)
         assert chosen is not None
@@ -98,8 +106,8 @@ class _Staged(Compound):
     def next_stage(self, body: BodyState, memory: Memory) -> Array: ...
 
     def _of_stage(self, ask: Callable[[Skill, Memory], Array], memory: Memory) -> Array:
-        stages = (index for index in range(len(self.parts)) if (memory["stage"] == index).any())
-        return sum(ask(self.parts[i], self.recall(memory, i)) * (memory["stage"] == i) for i in stages)
+        stages = ((index, memory["stage"] == index) for index in range(len(self.parts)))
+        return sum(ask(self.parts[i], self.recall(memory, i)) * mask for i, mask in stages if mask.any())
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
         stage = self.next_stage(body, memory)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import dataclasses
 
 from metatron_envs.arrays import Array, Memory, namespace_of
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import from_complex, wrap_angle
 from metatron_envs.sensing.body import BodyState
+from metatron_envs.skills.gait import Gait
 from metatron_envs.skills.steer import Steer
 
 _NEAR, _THERE, _TURNED = 0.5, 0.02, 0.02
@@ -19,6 +21,19 @@ def approach(gap: Array, facing: Array, speed: float) -> tuple[Array, Array]:
         gap / distance.clip(1e-6, None) * (0.1 + 1.6 * distance).clip(0.0, speed) * (distance > _THERE / 2)
     )
     return velocity, xp.where(distance > _NEAR, xp.angle(gap), facing)
+
+
+@fused
+def _command(position: Array, place: Array, facing: Array, speed: float) -> tuple[Array, Array]:
+    velocity, facing = approach(place - position[:, 0], facing, speed)
+    return from_complex(velocity), facing
+
+
+@fused
+def _arrived(plan: Memory, gait: Gait, place: Array, facing: Array) -> Array:
+    there = abs(place - plan["position"][:, 0]) < _THERE
+    turned = abs(wrap_angle(facing - plan["heading"][:, 0])) < _TURNED
+    return there & turned & gait.at_rest(plan)
 
 
 @dataclasses.dataclass(init=False)
@@ -41,12 +56,7 @@ class GoTo(Steer):
         return place, heading if self.facing is None else 0 * heading + self.facing
 
     def command(self, body: BodyState, memory: Memory) -> tuple[Array, Array]:
-        place, facing = self.goal(body, memory)
-        velocity, facing = approach(place - memory["position"][:, 0], facing, self.speed)
-        return from_complex(velocity), facing
+        return _command(memory["position"], *self.goal(body, memory), self.speed)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        place, facing = self.goal(body, memory)
-        there = abs(place - memory["position"][:, 0]) < _THERE
-        turned = abs(wrap_angle(facing - memory["heading"][:, 0])) < _TURNED
-        return there & turned & self.gait.at_rest(memory)
+        return _arrived(memory, self.gait, *self.goal(body, memory))

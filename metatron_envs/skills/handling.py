@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import abc
 
-from metatron_envs.arrays import Array, Constant, Memory, Namespace
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_of
+from metatron_envs.fusing import fused
 from metatron_envs.prompts import SLOTS, Prompt, Targets
 from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS
+from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -29,6 +31,19 @@ def eased(seconds: Array, duration: Array | float) -> Array:
     return share * share * (3 - 2 * share)
 
 
+@fused
+def _with_feet(first_poses_w: Array, hands: Array, shown: Array, robot: Robot) -> tuple[Array, Array]:
+    """The poses and the mask of all five bodies."""
+    xp, count = namespace_of(first_poses_w), len(first_poses_w)
+    poses = xp.zeros(count, SLOTS, 5, 3, 3) + first_poses_w[:, None]
+    mask = xp.zeros(count, SLOTS, 5, 4) + MASKS["handling"][xp]
+    poses[:, :, 1:3], mask[:, :, 1:3] = hands, shown[:, None]
+    # Soles lie level, whatever the noise in the first reading.
+    poses[:, :, 3:, 1, 2], poses[:, :, 3:, 2] = 0, xp.floats([0, 0, 1])
+    poses[:, :, 3:, 0, 2] = float(standing_poses(robot)[4, 0, 2])
+    return poses, mask
+
+
 class Handling(Skill):
     def start(self, body: BodyState) -> Memory:
         return {"first_poses_w": body.poses_w[:, 1:] + 0, "seconds": 0 * body.heading}
@@ -41,16 +56,12 @@ class Handling(Skill):
         """(N, 5, 2, 3, 3) poses at the (N, 5) times since the start, and their (N, 2, 4) mask."""
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        xp, count = body.xp, len(body.heading)
-        poses = xp.zeros(count, SLOTS, 5, 3, 3) + memory["first_poses_w"][:, None]
-        mask = xp.zeros(count, SLOTS, 5, 4) + MASKS["handling"][xp]
-        poses[:, :, 1:3], shown = self.hands(body, memory, memory["seconds"][:, None] + SLOT_SECONDS[xp])
-        mask[:, :, 1:3] = shown[:, None]
-        # Soles lie level, whatever the noise in the first reading.
-        poses[:, :, 3:, 1, 2], poses[:, :, 3:, 2] = 0, xp.floats([0, 0, 1])
-        poses[:, :, 3:, 0, 2] = float(standing_poses(body.robot)[4, 0, 2])
+        xp = body.xp
+        hands = self.hands(body, memory, memory["seconds"][:, None] + SLOT_SECONDS[xp])
         memory["seconds"] = memory["seconds"] + body.robot.control_dt
-        return Prompt(world=Targets(poses, mask, SLOT_SECONDS[xp]))
+        return Prompt(
+            world=Targets(*_with_feet(memory["first_poses_w"], *hands, body.robot), SLOT_SECONDS[xp])
+        )
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
         return 0 * body.heading + _LOWEST_TORSO

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from metatron_envs.arrays import NUMPY, Array, Memory
+from metatron_envs.arrays import NUMPY, Array, Memory, namespace_of
 from metatron_envs.checks import batched, check_choice
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, to_complex, within
 from metatron_envs.robots.description import SIDES
 from metatron_envs.sensing.body import BodyState
@@ -40,6 +41,33 @@ class _StepUp(GoTo):
         return memory["place"], memory["facing"]
 
 
+def _duration(target: Array) -> Array:
+    return 1.2 + 1.5 * (0.8 - target[:, 2]).clip(0.0, 0.6)
+
+
+@fused
+def _reaching(
+    poses_w: Array, target: Array, sign: Array, memory: Memory, seconds: Array, control_dt: float
+) -> tuple[Array, Array]:
+    xp, first = namespace_of(poses_w), memory["first_poses_w"]
+    used, duration = xp.floats(xp.stack([sign > 0, sign < 0], -1))[..., None], _duration(target)
+    # Once the hand has arrived, ask for more by what is still missing.
+    miss = (target - (poses_w[:, 2:4, 0] * used).sum(1)) * (memory["seconds"] > duration)[:, None]
+    correction = memory["correction_w"] + _CORRECTION_RATE * control_dt * miss
+    memory["correction_w"] = within(correction, _LARGEST_CORRECTION)
+
+    goal, stance = target + memory["correction_w"], first[:, 3:, 0, :2].mean(1)
+    goal[:, :2], goal[:, 2] = (
+        stance + within(goal[:, :2] - stance, _LONGEST_REACH),
+        goal[:, 2].clip(*_HEIGHT_RANGE),
+    )
+    poses = first[:, None, 1:3] + 0 * seconds[..., None, None, None]
+    poses[..., 0, :] += (
+        eased(seconds, duration[:, None])[..., None, None] * (goal[:, None] - first[:, 1:3, 0])[:, None]
+    )
+    return poses, used * xp.floats([1, 1, 0, 0])
+
+
 class _Extend(Handling):
     def __init__(self, aim: Aim) -> None:
         self._aim = aim
@@ -47,30 +75,11 @@ class _Extend(Handling):
     def start(self, body: BodyState) -> Memory:
         return {**super().start(body), "correction_w": 0 * body.velocity_w}
 
-    def _duration(self, body: BodyState) -> Array:
-        return 1.2 + 1.5 * (0.8 - self._aim(body)[0][:, 2]).clip(0.0, 0.6)
-
     def hands(self, body: BodyState, memory: Memory, seconds: Array) -> tuple[Array, Array]:
-        xp, (target, sign), first = body.xp, self._aim(body), memory["first_poses_w"]
-        used, duration = xp.floats(xp.stack([sign > 0, sign < 0], -1))[..., None], self._duration(body)
-        # Once the hand has arrived, ask for more by what is still missing.
-        miss = (target - (body.poses_w[:, 2:4, 0] * used).sum(1)) * (memory["seconds"] > duration)[:, None]
-        correction = memory["correction_w"] + _CORRECTION_RATE * body.robot.control_dt * miss
-        memory["correction_w"] = within(correction, _LARGEST_CORRECTION)
-
-        goal, stance = target + memory["correction_w"], first[:, 3:, 0, :2].mean(1)
-        goal[:, :2], goal[:, 2] = (
-            stance + within(goal[:, :2] - stance, _LONGEST_REACH),
-            goal[:, 2].clip(*_HEIGHT_RANGE),
-        )
-        poses = first[:, None, 1:3] + 0 * seconds[..., None, None, None]
-        poses[..., 0, :] += (
-            eased(seconds, duration[:, None])[..., None, None] * (goal[:, None] - first[:, 1:3, 0])[:, None]
-        )
-        return poses, used * xp.floats([1, 1, 0, 0])
+        return _reaching(body.poses_w, *self._aim(body), memory, seconds, body.robot.control_dt)
 
     def done(self, body: BodyState, memory: Memory) -> Array:
-        return memory["seconds"] > self._duration(body) + 1.0
+        return memory["seconds"] > _duration(self._aim(body)[0]) + 1.0
 
 
 class Reach(InOrder):

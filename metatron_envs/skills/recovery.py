@@ -6,10 +6,11 @@ import functools
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Constant, Memory
+from metatron_envs.arrays import Array, Constant, Memory, namespace_of
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import norm
 from metatron_envs.prompts import SLOTS, Boxes, Prompt, Targets, canonicalize
-from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS
+from metatron_envs.prompts.forms import MASKS, SLOT_SECONDS, height_goal
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
@@ -21,7 +22,7 @@ _LYING_SHARE = 0.45
 _RISING_SPEED = 0.8
 _STIRRED, _STUCK_SECONDS, _PAUSE_SECONDS = 0.25, 0.8, 0.8
 """A lying torso is stuck if it tilts by fewer radians than the first in the time of the second."""
-_NO_BOXES = Prompt(scene=Boxes(np.zeros((1, 1, 8, 3)), np.zeros((1, 1))))
+_NO_BOXES = Boxes(np.zeros((1, 1, 8, 3)), np.zeros((1, 1)))
 """Keeps the scene's boxes out of the prompt: no get-up in training showed any."""
 
 
@@ -34,13 +35,36 @@ def _upright(robot: Robot) -> Constant:
 
 
 def _torso_over_ground(body: BodyState) -> Array:
-    return body.position_w("torso")[:, 2] - body.ground
+    return body.poses_w[:, 1, 0, 2] - body.ground
+
+
+@fused
+def _lying(up_b: Array, height: Array, robot: Robot, memory: Memory) -> tuple[Array, Array]:
+    """Who lies stuck, and the seconds in which to rise. `up_b` is the vertical along the torso's x and z."""
+    xp, standing, seconds = (
+        namespace_of(height),
+        standing_height(robot),
+        memory["still_seconds"] + robot.control_dt,
+    )
+    still = (height < _LYING_SHARE * standing) & (norm(up_b - memory["up_b"]) < _STIRRED)
+    goes_on = xp.where(seconds > _STUCK_SECONDS, seconds < _STUCK_SECONDS + _PAUSE_SECONDS, still)
+    memory.update(up_b=xp.select(goes_on, memory["up_b"], up_b), still_seconds=seconds * goes_on)
+    return memory["still_seconds"] > _STUCK_SECONDS, ((standing - height) / _RISING_SPEED).clip(0.25, 1.25)
+
+
+def _rising(body: BodyState, seconds: Array) -> Prompt:
+    xp = body.xp
+    if body.robot.is_character:
+        due = (seconds[:, None] + _LATER_SLOTS[xp]).clip(0.0, 2.0)
+        return Prompt(canonical=Targets(_upright(body.robot)[xp], MASKS["dense"][xp], due), scene=_NO_BOXES)
+    goal = height_goal(xp.zeros(len(seconds)) + standing_height(body.robot))
+    return Prompt(world=goal._replace(seconds=seconds[:, None]), scene=_NO_BOXES)
 
 
 def _stay(body: BodyState) -> Prompt:
     xp = body.xp
     poses = body.poses_w[:, None, 1:] + xp.zeros(SLOTS, 1, 1, 1)
-    return Prompt(world=Targets(poses, MASKS["dense"][xp], SLOT_SECONDS[xp]))
+    return Prompt(world=Targets(poses, MASKS["dense"][xp], SLOT_SECONDS[xp]), scene=_NO_BOXES)
 
 
 class Rise(Skill):
@@ -54,25 +78,9 @@ class Rise(Skill):
         return {"up_b": body.xp.zeros(len(body.heading), 2), "still_seconds": 0 * body.heading}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        stuck, rising = self._stuck(body, memory), self._rising(body)
-        return (_stay(body).where(stuck, rising) if stuck.any() else rising) | _NO_BOXES
-
-    def _stuck(self, body: BodyState, memory: Memory) -> Array:
-        xp, up_b = body.xp, body.poses_w[:, 1, 1:, 2]
-        seconds = memory["still_seconds"] + body.robot.control_dt
-        fallen = _torso_over_ground(body) < _LYING_SHARE * standing_height(body.robot)
-        still = fallen & (norm(up_b - memory["up_b"]) < _STIRRED)
-        goes_on = xp.where(seconds > _STUCK_SECONDS, seconds < _STUCK_SECONDS + _PAUSE_SECONDS, still)
-        memory.update(up_b=xp.select(goes_on, memory["up_b"], up_b), still_seconds=seconds * goes_on)
-        return memory["still_seconds"] > _STUCK_SECONDS
-
-    def _rising(self, body: BodyState) -> Prompt:
-        xp, height = body.xp, standing_height(body.robot)
-        seconds = ((height - _torso_over_ground(body)) / _RISING_SPEED).clip(0.25, 1.25)
-        if body.robot.is_character:
-            due = (seconds[:, None] + _LATER_SLOTS[xp]).clip(0.0, 2.0)
-            return Prompt(canonical=Targets(_upright(body.robot)[xp], MASKS["dense"][xp], due))
-        return Prompt.target("torso", height=height, seconds=seconds)
+        stuck, seconds = _lying(body.poses_w[:, 1, 1:, 2], _torso_over_ground(body), body.robot, memory)
+        rising = _rising(body, seconds)
+        return _stay(body).where(stuck, rising) if stuck.any() else rising
 
     def done(self, body: BodyState, memory: Memory) -> Array:
         return _torso_over_ground(body) > RISEN_SHARE * standing_height(body.robot)
@@ -91,13 +99,13 @@ class Recovering(Compound):
         return {**super().start(body), "down": body.episode.step < 0}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        (task, own), (rise, _) = self.each(memory)
-        risen = memory["down"] & rise.done(body, {})
-        if risen.any():
+        (task, rise), own, down = self.parts, self.recall(memory, 0), memory["down"]
+        risen = down & rise.done(body, {}) if body.xp.count_nonzero(down) else down
+        if body.xp.count_nonzero(risen):
             self.rewrite(0, memory, risen, body, task.resume(body, own))
         intended = task.torso_height(body, own)
         fell = (_torso_over_ground(body) < FALLEN_SHARE * intended) & (intended > 0)
-        memory["down"] = (memory["down"] | fell) & ~risen
+        memory["down"] = (down | fell) & ~risen
         return self.run_stages(body.xp.integers(memory["down"]), body, memory)
 
     def done(self, body: BodyState, memory: Memory) -> Array:

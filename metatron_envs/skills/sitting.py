@@ -5,11 +5,13 @@ A seat is a box whose heading is the way that one faces when sitting on it.
 
 from __future__ import annotations
 
-from metatron_envs.arrays import Array, Constant, Memory
+from metatron_envs.arrays import Array, Constant, Memory, namespace_of
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, norm, to_complex, upright_pose
 from metatron_envs.physics.scene import Box, box_rows
-from metatron_envs.prompts import Prompt, Targets
+from metatron_envs.prompts import Boxes, Prompt, Targets
 from metatron_envs.prompts.forms import MASKS
+from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -29,6 +31,21 @@ def _in_front(seat: Array, metres: Array | float) -> Array:
     return to_complex(seat) + (seat[:, 3] / 2 + metres) * direction(seat[:, 6])
 
 
+@fused
+def _at_seat(boxes: Array, robot: Robot, seated: bool) -> tuple[Array, Boxes]:
+    """One slot's poses, on the seat or standing before it; and the boxes to show."""
+    xp = namespace_of(boxes)
+    seat, poses = boxes[:, 0], xp.floats(standing_poses(robot)[1:, 0, 2])
+    place = _in_front(seat, FEET_FROM_EDGE)[:, None] + 1j * _ACROSS[xp] * direction(seat[:, 6:])
+    poses = upright_pose(place, poses, seat[:, 6:] + 0 * place.real)
+    if seated:
+        torso = _in_front(seat, _TORSO_FROM_EDGE)
+        poses[:, 0, 0] = xp.stack(
+            [torso.real, torso.imag, seat[:, 2] + seat[:, 5] / 2 + _TORSO_OVER_SEAT], -1
+        )
+    return poses[:, None], shown_boxes(boxes)
+
+
 class _AtSeat(Skill):
     def __init__(self, seat: Box | None = None, back: Box | None = None) -> None:
         self._furniture = Furniture((seat, back), type(self).__name__)
@@ -38,17 +55,10 @@ class _AtSeat(Skill):
 
     def targets(self, body: BodyState, boxes: Array, seated: bool) -> Prompt:
         xp = body.xp
-        seat, poses = boxes[:, 0], xp.floats(standing_poses(body.robot)[1:, 0, 2])
-        place = _in_front(seat, FEET_FROM_EDGE)[:, None] + 1j * _ACROSS[xp] * direction(seat[:, 6:])
-        poses = upright_pose(place, poses, seat[:, 6:] + 0 * place.real)
-        if seated:
-            torso = _in_front(seat, _TORSO_FROM_EDGE)
-            poses[:, 0, 0] = xp.stack(
-                [torso.real, torso.imag, seat[:, 2] + seat[:, 5] / 2 + _TORSO_OVER_SEAT], -1
-            )
+        poses, scene = _at_seat(boxes, body.robot, seated)
         return Prompt(
-            world=Targets(poses[:, None], MASKS["settling"][xp][:, :1], xp.floats([[1.0]])),
-            scene=shown_boxes(boxes),
+            world=Targets(poses, MASKS["settling"][xp][:, :1], xp.floats([[1.0]])),
+            scene=scene,
         )
 
     def torso_height(self, body: BodyState, memory: Memory) -> Array:
@@ -104,6 +114,21 @@ class LeaveAnySeat(StandUp):
         return ~memory["seated"] | (body.time > memory["began"] + 3.0)
 
 
+@fused
+def _way_to(seat: Array, position: Array) -> tuple[Array, Array]:
+    xp = namespace_of(seat)
+    edge, ahead = _in_front(seat, 0.0), direction(seat[:, 6])
+    here, half_width = (position[:, 0] - edge) / ahead, seat[:, 4] / 2
+    beside = xp.where(here.imag < 0, -1j, 1j) * (half_width + _CLEARANCE + 0.1)
+    lined_up = (abs(here.imag) < 0.2) & (here.real < _CLEARANCE + 0.15)
+    behind = (here.real < -0.2) & (abs(here.imag) < half_width + _CLEARANCE - 0.1)
+    # Corners are aimed past, so that it does not stop and turn at each.
+    round_it = xp.where(behind, 2 * beside - seat[:, 3] - _CLEARANCE - 0.2, beside + _CLEARANCE + 0.5)
+    in_front = (here.real > _CLEARANCE - 0.15) | (lined_up & (here.real > 0))
+    place = xp.where(in_front, xp.where(lined_up, FEET_FROM_EDGE, _CLEARANCE), round_it)
+    return edge + place * ahead, seat[:, 6]
+
+
 class GoToSeat(GoTo):
     """Walk round the seat if it is in the way, turn, and back up to its front edge."""
 
@@ -112,17 +137,7 @@ class GoToSeat(GoTo):
         self._furniture = Furniture((seat,), "GoToSeat")
 
     def goal(self, body: BodyState, memory: Memory) -> tuple[Array, Array]:
-        xp, seat = body.xp, self._furniture.rows(body)[:, 0]
-        edge, ahead = _in_front(seat, 0.0), direction(seat[:, 6])
-        here, half_width = (memory["position"][:, 0] - edge) / ahead, seat[:, 4] / 2
-        beside = xp.where(here.imag < 0, -1j, 1j) * (half_width + _CLEARANCE + 0.1)
-        lined_up = (abs(here.imag) < 0.2) & (here.real < _CLEARANCE + 0.15)
-        behind = (here.real < -0.2) & (abs(here.imag) < half_width + _CLEARANCE - 0.1)
-        # Corners are aimed past, so that it does not stop and turn at each.
-        round_it = xp.where(behind, 2 * beside - seat[:, 3] - _CLEARANCE - 0.2, beside + _CLEARANCE + 0.5)
-        in_front = (here.real > _CLEARANCE - 0.15) | (lined_up & (here.real > 0))
-        place = xp.where(in_front, xp.where(lined_up, FEET_FROM_EDGE, _CLEARANCE), round_it)
-        return edge + place * ahead, seat[:, 6]
+        return _way_to(self._furniture.rows(body)[:, 0], memory["position"])
 
 
 class Sit(InOrder):

@@ -6,12 +6,14 @@ import dataclasses
 
 import numpy as np
 
-from metatron_envs.arrays import NUMPY, Array, Constant, Memory
+from metatron_envs.arrays import NUMPY, Array, Constant, Memory, namespace_of
 from metatron_envs.checks import batched, check_number
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, from_complex, to_complex
 from metatron_envs.prompts import SLOTS, Prompt, Targets, Velocity
 from metatron_envs.prompts.forms import CROUCHING_MASK, MASKS, SLOT_GAP, SLOT_SECONDS
 from metatron_envs.prompts.streams import VELOCITY_HORIZON
+from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_height, standing_poses
 from metatron_envs.sensing.body import BodyState
 from metatron_envs.skills.base import Skill
@@ -21,12 +23,30 @@ from metatron_envs.skills.leash import leash_pull
 DEEPEST_STANDING, DEEPEST_WALKING = 0.4, 0.2
 """Metres by which the torso may be lowered."""
 _SINKING_SPEED, _STILL = 0.3, 1e-3
+_SHOWN = Constant([[1]])
 _NOW_AND_SLOTS = Constant(np.arange(SLOTS + 1) * SLOT_GAP)
 
 
 def stance_of(body: BodyState) -> Array:
     """(N,) complex: midway between the ankles."""
     return to_complex(body.poses_w[:, 4, 0] + body.poses_w[:, 5, 0]) / 2
+
+
+@fused
+def _step(
+    poses_w: Array, heading: Array, robot: Robot, gait: Gait, plan: Memory, velocity_w: Array, facing: Array
+) -> tuple[Array, Array]:
+    """Moves the plan on. Returns the slots' poses, and the velocity that they imply."""
+    xp, anchor = namespace_of(poses_w), plan["position"]
+    plan["position"] = anchor + leash_pull(anchor, to_complex(poses_w[:, :1, 0]))
+    later, planned = gait.step(plan, to_complex(velocity_w), facing, robot.control_dt, _NOW_AND_SLOTS[xp])
+    plan.update(later)
+
+    poses = xp.zeros(len(facing), SLOTS, 5, 3, 3)
+    poses[:, :, 0], poses[:, :, 3:] = planned[:, 1:, 0], planned[:, 1:, 1:]
+    poses[..., 0, 2] += xp.floats(standing_poses(robot)[1:, 0, 2])
+    travel_w = to_complex(planned[:, -1, 0, 0] - planned[:, 0, 0, 0]) / VELOCITY_HORIZON
+    return poses, from_complex(travel_w * direction(-heading))
 
 
 @dataclasses.dataclass
@@ -69,22 +89,10 @@ class Steer(Skill):
         return {**memory, **self.gait.start(stance_of(body), body.heading)}
 
     def prompt(self, body: BodyState, memory: Memory) -> Prompt:
-        xp, standing = body.xp, standing_poses(body.robot)
-        velocity_w, facing = self.command(body, memory)
-        anchor = memory["position"]
-        memory["position"] = anchor + leash_pull(anchor, to_complex(body.poses_w[:, :1, 0]))
-        later, planned = self.gait.sized(body.robot.size).step(
-            memory, to_complex(velocity_w), facing, body.robot.control_dt, _NOW_AND_SLOTS[xp]
-        )
-        memory.update(later)
-
-        poses = xp.zeros(len(facing), SLOTS, 5, 3, 3)
-        poses[:, :, 0], poses[:, :, 3:] = planned[:, 1:, 0], planned[:, 1:, 1:]
-        poses[..., 0, 2] += xp.floats(standing[1:, 0, 2])
-        travel_w = (planned[:, -1, 0, 0, :2] - planned[:, 0, 0, 0, :2]) / VELOCITY_HORIZON
+        xp, gait, command = body.xp, self.gait.sized(body.robot.size), self.command(body, memory)
+        poses, travel_h = _step(body.poses_w, body.heading, body.robot, gait, memory, *command)
         return Prompt(
-            world=Targets(poses, self._mask[xp], SLOT_SECONDS[xp]),
-            travel=Velocity(body.to_heading(travel_w), xp.zeros(1, 1) + 1),
+            world=Targets(poses, self._mask[xp], SLOT_SECONDS[xp]), travel=Velocity(travel_h, _SHOWN[xp])
         )
 
 

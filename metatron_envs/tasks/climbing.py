@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 import math
 
-from metatron_envs.arrays import Array, Memory
+from metatron_envs.arrays import Array, Memory, namespace_of
 from metatron_envs.checks import check_flag, check_number
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, from_complex, to_complex
 from metatron_envs.physics.scene import box_rows
+from metatron_envs.robots import Robot
 from metatron_envs.skills import Recovering, Roam, Skill
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.disturbances import level_force, pulse
@@ -84,28 +86,31 @@ class Climbing(Task):
         return pulse(push_w, episode.step - memory["left_at"], self.robot.control_dt)
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world, now, dt = self.xp, step.world, step.episode.step, self.robot.control_dt
-        progress = (to_complex(world.qpos) / direction(memory["facing"])).real
-        on_top = (progress > memory["face"]) & is_upright(world, self.robot, memory["height"])
-        steps = held(memory["top_steps"], on_top)
-        first = (steps == round(ON_TOP_SECONDS / dt)) & xp.isnan(memory["topped_at"])
-        memory.update(
-            progress=xp.maximum(progress, memory["progress"]),
-            left_at=xp.where(
-                progress > memory["edge"], xp.minimum(now, memory["left_at"]), memory["left_at"]
-            ),
-            top_steps=steps,
-            topped_at=xp.where(first, xp.floats(now - steps) * dt, memory["topped_at"]),
-        )
-        rewards = {
-            "progress": 0.4 * (progress / (memory["face"] + _HALT)).clip(0.0, 1.0),
-            "on_top": 0.3 * xp.floats(on_top),
-            **balance_rewards(step),
-        }
-        return Score(rewards, terminated=world.diverged, success=~xp.isnan(memory["topped_at"]))
+        return _score(step, memory, self.robot)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         return {
             "seconds_to_top": memory["topped_at"],
             "height_cm": self.xp.integers(100 * memory["height"] + 0.5),
         }
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot) -> Score:
+    xp, world, now, dt = namespace_of(step.world.qpos), step.world, step.episode.step, robot.control_dt
+    progress = (to_complex(world.qpos) / direction(memory["facing"])).real
+    on_top = (progress > memory["face"]) & is_upright(world, robot, memory["height"])
+    steps = held(memory["top_steps"], on_top)
+    first = (steps == round(ON_TOP_SECONDS / dt)) & xp.isnan(memory["topped_at"])
+    memory.update(
+        progress=xp.maximum(progress, memory["progress"]),
+        left_at=xp.where(progress > memory["edge"], xp.minimum(now, memory["left_at"]), memory["left_at"]),
+        top_steps=steps,
+        topped_at=xp.where(first, xp.floats(now - steps) * dt, memory["topped_at"]),
+    )
+    rewards = {
+        "progress": 0.4 * (progress / (memory["face"] + _HALT)).clip(0.0, 1.0),
+        "on_top": 0.3 * xp.floats(on_top),
+        **balance_rewards(step),
+    }
+    return Score(rewards, terminated=world.diverged, success=~xp.isnan(memory["topped_at"]))

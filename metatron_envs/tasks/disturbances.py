@@ -24,12 +24,17 @@ def pulse(force_w: Array, steps_since: Array, control_dt: float) -> Array:
     return force_w * ((steps_since >= 0) & (steps_since < round(PUSH_SECONDS / control_dt)))[:, None]
 
 
-def random_push(episode: Episode, newtons: Array, heading: Array, dt: float) -> tuple[Array, Array, Array]:
-    """One push about every 3 s, of up to its sector's `newtons`: force, sector, and whether it begins now."""
+def random_push(
+    episode: Episode, newtons: Array, heading: Array, dt: float, spread: float = math.pi
+) -> tuple[Array, Array, Array]:
+    """One push about every 3 s, of up to its sector's `newtons`: force, sector, and whether it begins now.
+
+    It points at most `spread` radians from the heading.
+    """
     xp, period = namespace_of(heading), round(_PUSH_PERIOD / dt)
     draws = episode.uniform("push", 3, episode.step // period)
     steps_since = episode.step % period - xp.integers(period * (0.15 + 0.2 * draws[:, 0]))
-    bearing = math.pi * (2 * draws[:, 2] - 1)
+    bearing = spread * (2 * draws[:, 2] - 1)
     sector = xp.integers(abs(bearing) * ((PUSH_SECTORS - 1) / math.pi) + 0.5)
     force = level_force(newtons[sector] * draws[:, 1] ** (1 / 3), heading + bearing)
     return pulse(force, steps_since, dt), sector, steps_since == 0

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Memory, Namespace
+from metatron_envs.arrays import Array, Memory, Namespace, namespace_of
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.motions.falls import POSTURES, Dropper, posture
 from metatron_envs.robots import Robot
 from metatron_envs.robots.posing import standing_height
@@ -42,18 +43,7 @@ class GetUp(Task):
         return Start(xp.floats(qpos), xp.zeros(self.count, 6 + joints), memory)
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world, dt = self.xp, step.world, self.robot.control_dt
-        standing = is_standing(world, self.robot)
-        steps = held(memory["standing_steps"], standing)
-        first_stand = (steps == round(HOLD_SECONDS / dt)) & xp.isnan(memory["stood_at"])
-        memory.update(
-            standing_steps=steps,
-            stood_at=xp.where(first_stand, xp.floats(step.episode.step - steps) * dt, memory["stood_at"]),
-            peak_joint_speed=xp.maximum(memory["peak_joint_speed"], xp.amax(abs(world.qvel[:, 6:]), 1)),
-        )
-        height = (world.poses_w[:, 1, 0, 2] / standing_height(self.robot)).clip(0.0, 1.0)
-        rewards = {"height": 0.4 * height, "standing": 0.3 * xp.floats(standing), **balance_rewards(step)}
-        return Score(rewards, terminated=world.diverged, success=~xp.isnan(memory["stood_at"]))
+        return _score(step, memory, self.robot)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         figures = {key: memory[key] for key in ("peak_joint_speed", "posture")}
@@ -61,3 +51,19 @@ class GetUp(Task):
 
     def group_name(self, metric: str, value: int) -> str:
         return POSTURES[value]
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot) -> Score:
+    xp, world, dt = namespace_of(step.world.qpos), step.world, robot.control_dt
+    standing = is_standing(world, robot)
+    steps = held(memory["standing_steps"], standing)
+    first_stand = (steps == round(HOLD_SECONDS / dt)) & xp.isnan(memory["stood_at"])
+    memory.update(
+        standing_steps=steps,
+        stood_at=xp.where(first_stand, xp.floats(step.episode.step - steps) * dt, memory["stood_at"]),
+        peak_joint_speed=xp.maximum(memory["peak_joint_speed"], xp.amax(abs(world.qvel[:, 6:]), 1)),
+    )
+    height = (world.poses_w[:, 1, 0, 2] / standing_height(robot)).clip(0.0, 1.0)
+    rewards = {"height": 0.4 * height, "standing": 0.3 * xp.floats(standing), **balance_rewards(step)}
+    return Score(rewards, terminated=world.diverged, success=~xp.isnan(memory["stood_at"]))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 
-from metatron_envs.arrays import NUMPY, Array, Memory
+from metatron_envs.arrays import NUMPY, Array, Memory, namespace_of
 from metatron_envs.checks import batched, check_choice, check_flag, check_number
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, quat_heading, to_complex
 from metatron_envs.physics.scene import Scene, checked_scene
 from metatron_envs.physics.terrain import TERRAIN_BOXES, TERRAINS, random_terrain
-from metatron_envs.robots import KEY_BODIES
+from metatron_envs.robots import KEY_BODIES, Robot
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import balance_rewards
 
@@ -56,16 +57,21 @@ class OpenFloor(Task):
         return forces
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world = self.xp, step.world
-        memory["fell"] = memory["fell"] | world.fallen
-        targets, travel = (step.prompt.padded(stream, self.count, xp) for stream in ("world", "travel"))
-        shown = targets.mask[:, 0][..., [0, 0, 1]]
-        miss = ((targets.poses[:, 0, :, 0] - world.poses_w[:, 1:, 0]) * shown).reshape(self.count, -1)
-        velocity_h = to_complex(world.qvel) / direction(quat_heading(world.qpos[:, 3:7]))
-        velocity_miss = abs(velocity_h - to_complex(travel.planar_h)) * travel.mask[:, 0]
-        rewards = {
-            "targets": 0.35 / (1 + (miss * miss).sum(-1) / 0.3**2),
-            "velocity": 0.35 * xp.exp(-((velocity_miss / 0.6) ** 2)),
-            **balance_rewards(step),
-        }
-        return Score(rewards, terminated=world.fallen & self.end_on_fall, success=~memory["fell"])
+        return _score(step, memory, self.robot, self.end_on_fall)
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot, end_on_fall: bool) -> Score:
+    xp, world = namespace_of(step.world.qpos), step.world
+    memory["fell"] = memory["fell"] | world.fallen
+    targets, travel = (step.prompt.padded(stream, len(world.qpos), xp) for stream in ("world", "travel"))
+    shown = targets.mask[:, 0][..., [0, 0, 1]]
+    miss = ((targets.poses[:, 0, :, 0] - world.poses_w[:, 1:, 0]) * shown).reshape(len(world.qpos), -1)
+    velocity_h = to_complex(world.qvel) / direction(quat_heading(world.qpos[:, 3:7]))
+    velocity_miss = abs(velocity_h - to_complex(travel.planar_h)) * travel.mask[:, 0]
+    rewards = {
+        "targets": 0.35 / (1 + (miss * miss).sum(-1) / 0.3**2),
+        "velocity": 0.35 * xp.exp(-((velocity_miss / 0.6) ** 2)),
+        **balance_rewards(step),
+    }
+    return Score(rewards, terminated=world.fallen & end_on_fall, success=~memory["fell"])

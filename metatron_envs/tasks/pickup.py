@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 
-from metatron_envs.arrays import Array, Memory
+from metatron_envs.arrays import Array, Memory, namespace_of
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, norm
 from metatron_envs.physics.model import Touch
 from metatron_envs.physics.scene import box_rows
+from metatron_envs.robots import Robot
 from metatron_envs.skills import PickUp, Skill
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.standing import HOLD_SECONDS, held
@@ -46,23 +48,28 @@ class Pickup(Task):
         return {"boxes": memory["boxes"]}
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world = self.xp, step.world
-        rise, clasped = world.load_qpos[:, 2] - memory["boxes"][:, 1, 2], (norm(world.touch_w) > 0).all(1)
-        steps = held(memory["held_steps"], clasped & (rise >= LIFT))
-        memory.update(
-            held_steps=steps,
-            lifted=memory["lifted"] | (steps >= round(HOLD_SECONDS / self.robot.control_dt)),
-            fell=world.fallen | world.diverged,
-            highest=xp.maximum(memory["highest"], rise),
-        )
-        distance = norm(world.poses_w[:, 2:4, 0] - world.load_qpos[:, None, :3]).mean(1)
-        rewards = {
-            "approach": 0.2 / (1 + 3 * distance),
-            "clasp": 0.2 * xp.floats(clasped),
-            "lift": 0.3 * clasped * (rise / LIFT).clip(0.0, 1.0),
-            **balance_rewards(step),
-        }
-        return Score(rewards, world.fallen, memory["lifted"] & ~world.fallen)
+        return _score(step, memory, self.robot)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         return {"highest_lift_cm": 100 * memory["highest"], "upright": ~memory["fell"]}
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot) -> Score:
+    xp, world = namespace_of(step.world.qpos), step.world
+    rise, clasped = world.load_qpos[:, 2] - memory["boxes"][:, 1, 2], (norm(world.touch_w) > 0).all(1)
+    steps = held(memory["held_steps"], clasped & (rise >= LIFT))
+    memory.update(
+        held_steps=steps,
+        lifted=memory["lifted"] | (steps >= round(HOLD_SECONDS / robot.control_dt)),
+        fell=world.fallen | world.diverged,
+        highest=xp.maximum(memory["highest"], rise),
+    )
+    distance = norm(world.poses_w[:, 2:4, 0] - world.load_qpos[:, None, :3]).mean(1)
+    rewards = {
+        "approach": 0.2 / (1 + 3 * distance),
+        "clasp": 0.2 * xp.floats(clasped),
+        "lift": 0.3 * clasped * (rise / LIFT).clip(0.0, 1.0),
+        **balance_rewards(step),
+    }
+    return Score(rewards, world.fallen, memory["lifted"] & ~world.fallen)

@@ -7,7 +7,9 @@ import math
 from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_number
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, from_complex, quat_heading, to_complex
+from metatron_envs.robots import Robot
 from metatron_envs.skills import Skill, Steer, Waypoints
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.disturbances import level_force, pulse
@@ -55,17 +57,7 @@ class PushTest(Task):
         return pulse(memory["push_w"], episode.step - memory["push_step"], self.robot.control_dt)
 
     def score(self, step: Step, memory: Memory) -> Score:
-        world, now, second = step.world, step.episode.step, round(1 / self.robot.control_dt)
-        progress = (to_complex(world.qpos) / memory["ahead"]).real
-        gained, until_push = progress - memory["progress"], memory["push_step"] - now
-        before = memory["speed_before"] + gained * ((until_push >= 0) & (until_push < second))
-        after = memory["speed_after"] + gained / 2 * (now > (self.seconds - 2) * second)
-        memory.update(
-            progress=progress, speed_before=before, speed_after=after, fell=world.fallen | world.diverged
-        )
-        success = ~world.fallen & (before >= LEAST_SPEED) & (after >= LEAST_SPEED)
-        misfacing = direction(quat_heading(world.qpos[:, 3:7]) - memory["facing"])
-        return Score(walking_rewards(step, SPEED * memory["ahead"], misfacing), world.fallen, success)
+        return _score(step, memory, self.robot, self.seconds)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         return {
@@ -74,3 +66,18 @@ class PushTest(Task):
             "speed_after": self.xp.where(memory["fell"], math.nan, memory["speed_after"]),
             "push_bearing_deg": self.xp.integers(memory["bearing"] * (180 / math.pi) + 0.5),
         }
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot, seconds: float) -> Score:
+    world, now, second = step.world, step.episode.step, round(1 / robot.control_dt)
+    progress = (to_complex(world.qpos) / memory["ahead"]).real
+    gained, until_push = progress - memory["progress"], memory["push_step"] - now
+    before = memory["speed_before"] + gained * ((until_push >= 0) & (until_push < second))
+    after = memory["speed_after"] + gained / 2 * (now > (seconds - 2) * second)
+    memory.update(
+        progress=progress, speed_before=before, speed_after=after, fell=world.fallen | world.diverged
+    )
+    success = ~world.fallen & (before >= LEAST_SPEED) & (after >= LEAST_SPEED)
+    misfacing = direction(quat_heading(world.qpos[:, 3:7]) - memory["facing"])
+    return Score(walking_rewards(step, SPEED * memory["ahead"], misfacing), world.fallen, success)

@@ -7,10 +7,12 @@ import math
 
 import numpy as np
 
-from metatron_envs.arrays import Array, Constant, Memory
+from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.checks import check_choice
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, norm
+from metatron_envs.robots import Robot
 from metatron_envs.skills import Reach, Skill
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.standing import held
@@ -59,23 +61,7 @@ class ReachGrid(Task):
         return {"target_w": memory["target_w"], "side": memory["side"]}
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world = self.xp, step.world
-        wrist = xp.select(memory["side"] > 0, world.poses_w[:, 2, 0], world.poses_w[:, 3, 0])
-        error = norm(wrist - memory["target_w"])
-        steps = held(memory["near_steps"], error < RADIUS)
-        earlier = xp.select(step.episode.step == 1, error[:, None], memory["recent_errors"][:, :-1])
-        memory.update(
-            near_steps=steps,
-            reached=memory["reached"] | (steps >= round(REACHED_SECONDS / self.robot.control_dt)),
-            fell=world.fallen | world.diverged,
-            recent_errors=xp.concat([error[:, None], earlier], 1),
-        )
-        rewards = {
-            "approach": 0.35 / (1 + error),
-            "near": 0.35 * xp.exp(-error / RADIUS),
-            **balance_rewards(step),
-        }
-        return Score(rewards, world.fallen, memory["reached"] & ~world.fallen)
+        return _score(step, memory, self.robot)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         error_cm, upright = 100 * memory["recent_errors"].mean(1), ~memory["fell"]
@@ -86,3 +72,24 @@ class ReachGrid(Task):
             "upright": upright,
             **cell,
         }
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot) -> Score:
+    xp, world = namespace_of(step.world.qpos), step.world
+    wrist = xp.select(memory["side"] > 0, world.poses_w[:, 2, 0], world.poses_w[:, 3, 0])
+    error = norm(wrist - memory["target_w"])
+    steps = held(memory["near_steps"], error < RADIUS)
+    earlier = xp.select(step.episode.step == 1, error[:, None], memory["recent_errors"][:, :-1])
+    memory.update(
+        near_steps=steps,
+        reached=memory["reached"] | (steps >= round(REACHED_SECONDS / robot.control_dt)),
+        fell=world.fallen | world.diverged,
+        recent_errors=xp.concat([error[:, None], earlier], 1),
+    )
+    rewards = {
+        "approach": 0.35 / (1 + error),
+        "near": 0.35 * xp.exp(-error / RADIUS),
+        **balance_rewards(step),
+    }
+    return Score(rewards, world.fallen, memory["reached"] & ~world.fallen)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 
-from metatron_envs.arrays import Array, Constant, Memory, Namespace
+from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_of
 from metatron_envs.checks import check_choice
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, norm, to_complex
 from metatron_envs.physics.model import Touch
 from metatron_envs.physics.scene import box_rows
@@ -68,37 +69,7 @@ class Sitting(Task):
         return {"boxes": memory["boxes"], "stand": memory["sat"]}
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world, seat, told = self.xp, step.world, memory["boxes"][:, 0], memory["sat"]
-        hold, allowed = (round(seconds / self.robot.control_dt) for seconds in (HOLD_SECONDS, RISING_SECONDS))
-        touching, top = norm(world.touch_w) > 0, seat[:, 5]
-        share = world.touch_w[:, 4:, 2].sum(1) / self._weight
-        seated = (share >= 0.5) & (world.poses_w[:, 1, 2, 2] > math.cos(math.radians(45)))
-        standing = told & is_standing(world, self.robot) & ~touching[:, :2].any(1)
-        fouled = world.fallen | (touching[:, 2:4] & (world.poses_w[:, 4:, 0, 2] > top[:, None])).any(1)
-
-        seated_steps, standing_steps = (
-            held(memory["seated_steps"], seated),
-            held(memory["standing_steps"], standing),
-        )
-        rising_steps = memory["rising_steps"] + (told & ~memory["stood"])
-        stood = memory["stood"] | (standing_steps >= hold)
-        too_slow = ~stood & (rising_steps - standing_steps > allowed)
-        memory.update(
-            seated_steps=seated_steps,
-            standing_steps=standing_steps,
-            rising_steps=rising_steps,
-            sat=told | (seated_steps >= hold),
-            stood=stood,
-            fouled=fouled,
-        )
-        edge = to_complex(seat) + seat[:, 3] / 2 * direction(seat[:, 6])
-        sitting = 0.2 / (1 + abs(to_complex(world.qpos) - edge)) + 0.2 * share.clip(0.0, 0.5) / 0.5
-        rewards = {
-            "sitting": xp.where(told, 0.4, sitting),
-            "standing": 0.15 * told * (world.qpos[:, 2].clip(0.0, 0.75) / 0.75 + standing),
-            **balance_rewards(step),
-        }
-        return Score(rewards, fouled | too_slow, stood & ~fouled, truncated=stood)
+        return _score(step, memory, self.robot, self._weight)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         rising = self.xp.floats(memory["rising_steps"]) * self.robot.control_dt - HOLD_SECONDS
@@ -107,3 +78,38 @@ class Sitting(Task):
             "fell_or_stepped_on_seat": memory["fouled"],
             "seconds_to_stand": self.xp.where(memory["stood"], rising, math.nan),
         }
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot, weight: float) -> Score:
+    xp, world, seat, told = namespace_of(step.world.qpos), step.world, memory["boxes"][:, 0], memory["sat"]
+    hold, allowed = (round(seconds / robot.control_dt) for seconds in (HOLD_SECONDS, RISING_SECONDS))
+    touching, top = norm(world.touch_w) > 0, seat[:, 5]
+    share = world.touch_w[:, 4:, 2].sum(1) / weight
+    seated = (share >= 0.5) & (world.poses_w[:, 1, 2, 2] > math.cos(math.radians(45)))
+    standing = told & is_standing(world, robot) & ~touching[:, :2].any(1)
+    fouled = world.fallen | (touching[:, 2:4] & (world.poses_w[:, 4:, 0, 2] > top[:, None])).any(1)
+
+    seated_steps, standing_steps = (
+        held(memory["seated_steps"], seated),
+        held(memory["standing_steps"], standing),
+    )
+    rising_steps = memory["rising_steps"] + (told & ~memory["stood"])
+    stood = memory["stood"] | (standing_steps >= hold)
+    too_slow = ~stood & (rising_steps - standing_steps > allowed)
+    memory.update(
+        seated_steps=seated_steps,
+        standing_steps=standing_steps,
+        rising_steps=rising_steps,
+        sat=told | (seated_steps >= hold),
+        stood=stood,
+        fouled=fouled,
+    )
+    edge = to_complex(seat) + seat[:, 3] / 2 * direction(seat[:, 6])
+    sitting = 0.2 / (1 + abs(to_complex(world.qpos) - edge)) + 0.2 * share.clip(0.0, 0.5) / 0.5
+    rewards = {
+        "sitting": xp.where(told, 0.4, sitting),
+        "standing": 0.15 * told * (world.qpos[:, 2].clip(0.0, 0.75) / 0.75 + standing),
+        **balance_rewards(step),
+    }
+    return Score(rewards, fouled | too_slow, stood & ~fouled, truncated=stood)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import dataclasses
 import math
 
-import numpy as np
-
-from metatron_envs.arrays import Array, Memory, Namespace, namespace_of
+from metatron_envs.arrays import Array, Constant, Memory, namespace_of
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, from_complex, quat_heading, to_complex
 from metatron_envs.robots import Robot
 from metatron_envs.tasks.base import Score, Start, Step, Task
@@ -20,6 +19,7 @@ JUDGED_SECONDS = 1.5
 AVERAGE_SECONDS = 0.5
 VELOCITY_LIMIT = 0.3
 FACING_LIMIT = math.radians(20)
+_LIMITS, _ORDER = Constant([VELOCITY_LIMIT, FACING_LIMIT]), Constant(range(COMMANDS))
 
 
 def draw_commands(episode: Episode, count: int) -> tuple[Array, Array]:
@@ -32,6 +32,19 @@ def draw_commands(episode: Episode, count: int) -> tuple[Array, Array]:
     return velocity * direction(facing), facing
 
 
+def _since_commands(step: Array, robot: Robot) -> Array:
+    """(N, `COMMANDS`) steps since each command began."""
+    xp = namespace_of(step)
+    return xp.floats(step)[:, None] - _ORDER[xp] * round(COMMAND_SECONDS / robot.control_dt)
+
+
+@fused
+def _command_at(step: Array, velocities: Array, facings: Array, robot: Robot) -> tuple[Array, Array]:
+    begun = _since_commands(step, robot) >= 0
+    current = begun.sum(1)[:, None] - 1 == _ORDER[namespace_of(step)]
+    return (velocities * current).sum(1), (facings * current).sum(1)
+
+
 @dataclasses.dataclass
 class Steering(Task):
     """Follow a velocity and a facing that change every 3 s.
@@ -41,23 +54,6 @@ class Steering(Task):
 
     seconds = COMMANDS * COMMAND_SECONDS
 
-    def _steps(self, seconds: float) -> int:
-        return round(seconds / self.robot.control_dt)
-
-    def setup(self, robot: Robot, count: int, xp: Namespace) -> None:
-        super().setup(robot, count, xp)
-        period, step = self._steps(COMMAND_SECONDS), np.arange(self._steps(self.seconds) + 1)
-        self._first_command, self._last_step = xp.integers(np.arange(count) * COMMANDS), xp.integers(step[-1])
-        # By step: the command in force, and the command, if any, for which that step is judged.
-        self._command = xp.integers(np.minimum(step // period, COMMANDS - 1))
-        is_judged = step % period >= period - self._steps(JUDGED_SECONDS)
-        self._judging = xp.floats((step[:, None] // period == np.arange(COMMANDS)) & is_judged[:, None])
-        self._limits = xp.floats([VELOCITY_LIMIT, FACING_LIMIT])
-
-    def _command_at(self, step: Array, memory: Memory) -> tuple[Array, Array]:
-        current = self._first_command + self._command[step]
-        return memory["velocity_w"].take(current), memory["facing"].take(current)
-
     def start(self, episode: Episode) -> Start:
         xp, start = self.xp, super().start(episode)
         velocity, facing = draw_commands(episode, COMMANDS)
@@ -65,7 +61,7 @@ class Steering(Task):
             velocity_w=velocity,
             facing=facing,
             # The last half second of pelvis travel and of its direction from the facing, newest first.
-            recent=xp.zeros(self.count, self._steps(AVERAGE_SECONDS), 2) * 1j,
+            recent=xp.zeros(self.count, round(AVERAGE_SECONDS / self.robot.control_dt), 2) * 1j,
             # For each command: the summed velocity and facing errors, and the steps judged.
             errors=xp.zeros(self.count, COMMANDS, 2),
             judged=xp.zeros(self.count, COMMANDS, 1),
@@ -79,37 +75,11 @@ class Steering(Task):
         return start
 
     def inputs(self, episode: Episode, memory: Memory) -> dict[str, Array]:
-        velocity, facing = self._command_at(self.xp.minimum(episode.step, self._last_step), memory)
+        velocity, facing = _command_at(episode.step, memory["velocity_w"], memory["facing"], self.robot)
         return {"velocity_w": from_complex(velocity), "facing": facing}
 
     def score(self, step: Step, memory: Memory) -> Score:
-        xp, world = self.xp, step.world
-        acted = xp.minimum(step.episode.step - 1, self._last_step)
-        velocity, facing = self._command_at(acted, memory)
-
-        planar = to_complex(world.poses_w[:, :, 0])
-        moved, misfacing = planar - memory["planar"], direction(quat_heading(world.qpos[:, 3:7]) - facing)
-        latest = xp.concat([moved[:, :1], misfacing[:, None]], 1)
-        recent = xp.concat([latest[:, None], memory["recent"][:, :-1]], 1)
-        window, judging = recent.sum(1), xp.rows(self._judging, acted)[..., None]
-        errors = xp.concat(
-            [abs(window[:, :1] / AVERAGE_SECONDS - velocity[:, None]), abs(xp.angle(window[:, 1:]))], 1
-        )
-
-        planted = xp.floats(world.foot_contact & memory["stance"])
-        memory.update(
-            recent=recent,
-            errors=memory["errors"] + judging * errors[:, None],
-            judged=memory["judged"] + judging,
-            planar=planar,
-            stance=world.foot_contact,
-            slip=memory["slip"] + abs(moved[:, 4:]) * planted,
-            planted=memory["planted"] + planted,
-            torque=memory["torque"] + world.joint_torque * world.joint_torque,
-            steps=step.episode.step,
-        )
-        met = (memory["errors"] < self._limits * memory["judged"]).reshape(self.count, -1).all(-1)
-        return Score(walking_rewards(step, velocity, misfacing), world.fallen, met & ~world.fallen)
+        return _score(step, memory, self.robot)
 
     def metrics(self, memory: Memory) -> dict[str, Array]:
         xp, judged = self.xp, memory["judged"].sum(1)
@@ -121,3 +91,36 @@ class Steering(Task):
             "foot_slip": memory["slip"].sum(1) / stance_seconds,
             "torque_rms": xp.sqrt(memory["torque"].mean(1) / xp.floats(memory["steps"])),
         }
+
+
+@fused
+def _score(step: Step, memory: Memory, robot: Robot) -> Score:
+    xp, world = namespace_of(step.world.qpos), step.world
+    acted = step.episode.step - 1
+    velocity, facing = _command_at(acted, memory["velocity_w"], memory["facing"], robot)
+    left = -_since_commands(acted, robot) + round(COMMAND_SECONDS / robot.control_dt)
+    judging = xp.floats((left > 0) & (left <= round(JUDGED_SECONDS / robot.control_dt)))[..., None]
+
+    planar = to_complex(world.poses_w[:, :, 0])
+    moved, misfacing = planar - memory["planar"], direction(quat_heading(world.qpos[:, 3:7]) - facing)
+    latest = xp.concat([moved[:, :1], misfacing[:, None]], 1)
+    recent = xp.concat([latest[:, None], memory["recent"][:, :-1]], 1)
+    window = recent.sum(1)
+    errors = xp.concat(
+        [abs(window[:, :1] / AVERAGE_SECONDS - velocity[:, None]), abs(xp.angle(window[:, 1:]))], 1
+    )
+
+    planted = xp.floats(world.foot_contact & memory["stance"])
+    memory.update(
+        recent=recent,
+        errors=memory["errors"] + judging * errors[:, None],
+        judged=memory["judged"] + judging,
+        planar=planar,
+        stance=world.foot_contact,
+        slip=memory["slip"] + abs(moved[:, 4:]) * planted,
+        planted=memory["planted"] + planted,
+        torque=memory["torque"] + world.joint_torque * world.joint_torque,
+        steps=step.episode.step,
+    )
+    met = (memory["errors"] < _LIMITS[xp] * memory["judged"]).reshape(len(world.qpos), -1).all(-1)
+    return Score(walking_rewards(step, velocity, misfacing), world.fallen, met & ~world.fallen)

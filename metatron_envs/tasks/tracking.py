@@ -10,6 +10,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Constant, Memory, Namespace, namespace_of
 from metatron_envs.checks import check_flag, check_integer, check_number
 from metatron_envs.episode import Episode
+from metatron_envs.fusing import fused
 from metatron_envs.geometry import from_complex, norm, quat_heading, to_complex, translated
 from metatron_envs.motions.falls import (
     LYING_HEIGHT,
@@ -41,6 +42,7 @@ _FALLS_SEED, _FALLS = 2**40, 1536
 _START_KICK = Constant([0.3, 0.3, 0.1, 0.4, 0.4, 0.5])
 
 
+@fused
 def leashed(offset_w: Array, reference_w: Array, body_w: Array) -> Array:
     """The reference's offset, moved as far as it takes to keep the reference near the body."""
     moved = offset_w + 0
@@ -48,10 +50,25 @@ def leashed(offset_w: Array, reference_w: Array, body_w: Array) -> Array:
     return moved
 
 
-def _summed_distances(points: Array, origins: Array) -> Array:
-    """(N, origins). Taken axis by axis, since NumPy is slow along an axis of three."""
-    squares = [(points[:, None, :, axis] - origins[:, :, None, axis]) ** 2 for axis in range(3)]
-    return namespace_of(points).sqrt(squares[0] + squares[1] + squares[2]).sum(-1)
+@fused
+def _link_errors(earlier: Array, links_w: Array, reference_w: Array, offset_w: Array) -> Array:
+    """`earlier`, plus the summed distances of the links: relative to the root, and in the world."""
+    xp, gap = namespace_of(earlier), links_w - reference_w
+    return earlier + xp.stack([norm(gap - origin).sum(1) for origin in (gap[:, :1], offset_w[:, None])], 1)
+
+
+@fused
+def _reference_keys(
+    poses_w: Array, heading_rotation: Array, offset_w: Array, poses: Array, qvel: Array
+) -> tuple[Array, Array]:
+    """From the reference's `poses` now and ahead, and its next `qvel`."""
+    # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
+    offset_w = leashed(offset_w, poses[:, 0, 0, 0], poses_w[:, 0, 0])
+    gap, count = poses[:, 1:] - translated(poses_w, -offset_w)[:, None], len(poses)
+    motion = [(qvel[:, None, :3] @ heading_rotation)[:, 0], qvel[:, 3:6], poses[:, 1, :, 0, 2]]
+    return (gap.reshape(count, -1, 3) @ heading_rotation).reshape(count, -1), namespace_of(qvel).concat(
+        motion, 1
+    )
 
 
 @dataclasses.dataclass
@@ -208,7 +225,9 @@ class Tracking(Task):
             if "boxes" in memory:  # A reference among boxes must stay with them.
                 offset_w = offset_w * (memory["boxes"][:, :1, 3] == 0)
             memory["offset_w"] = offset_w
-        rewards, toppled, strayed = self._errors(step, qpos, xp.rows(tables.qvel, frame), poses_w, offset_w)
+        rewards, toppled, strayed = self._errors(
+            world, step.action_change, qpos, xp.rows(tables.qvel, frame), poses_w, offset_w
+        )
         if self.robot.is_character:
             limbs_w = poses_w[:, 2:, 0] + offset_w[:, None]
             rewards = with_precision(
@@ -224,9 +243,8 @@ class Tracking(Task):
             kept = kept if waits is None else xp.where(waits, _KEPT_WAITING * kept, kept)
             rewards = {name: term * kept for name, term in rewards.items()}
 
-        gap = world.body_pos_w - xp.rows(tables.body_pos_w, frame)
-        origins = xp.concat([gap[:, :1], offset_w[:, None]], 1)
-        memory.update(errors=memory["errors"] + _summed_distances(gap, origins), steps=step.episode.step)
+        errors = _link_errors(memory["errors"], world.body_pos_w, xp.rows(tables.body_pos_w, frame), offset_w)
+        memory.update(errors=errors, steps=step.episode.step)
         return Score(rewards, terminated=failed, success=~failed, truncated=frame == memory["last_frame"])
 
     def _wait_for_get_up(self, world: World, memory: Memory) -> Array:
@@ -252,18 +270,15 @@ class Tracking(Task):
         return self.library.clips[value].category
 
     def observe(self, body: BodyState, memory: Memory) -> dict[str, Array]:
-        xp, tables, count = self.xp, self.tables, self.count
+        xp, tables = self.xp, self.tables
         frames = xp.minimum(memory["frame"][:, None] + self._now_and_ahead, memory["last_frame"][:, None])
-        following, poses = frames[:, 1], xp.rows(tables.poses_w, frames)
-        # A distant reference is shown at the leash's length: the way to it matters, not how far it is.
-        offset_w = leashed(memory["offset_w"], poses[:, 0, 0, 0], body.poses_w[:, 0, 0])
-        gap = poses[:, 1:] - translated(body.poses_w, -offset_w)[:, None]
-        qvel = xp.rows(tables.qvel, following)
+        poses, qvel = xp.rows(tables.poses_w, frames), xp.rows(tables.qvel, frames[:, 1])
+        poses_h, motion = _reference_keys(
+            body.poses_w, body.heading_rotation, memory["offset_w"], poses, qvel
+        )
         return {
-            "reference_joint_pos": xp.rows(tables.qpos, following)[:, 7:] - self._nominal,
+            "reference_joint_pos": xp.rows(tables.qpos, frames[:, 1])[:, 7:] - self._nominal,
             "reference_joint_vel": qvel[:, 6:],
-            "reference_poses_h": (gap.reshape(count, -1, 3) @ body.heading_rotation).reshape(count, -1),
-            "reference_motion": xp.concat(
-                [body.to_heading(qvel[:, :3]), qvel[:, 3:6], poses[:, 1, :, 0, 2]], 1
-            ),
+            "reference_poses_h": poses_h,
+            "reference_motion": motion,
         }

@@ -7,14 +7,16 @@ import math
 import numpy as np
 
 from metatron_envs.arrays import Array, Namespace, namespace_of
+from metatron_envs.fusing import Fixed, fused
 from metatron_envs.geometry import norm
+from metatron_envs.physics.world import World
 from metatron_envs.robots import Robot
-from metatron_envs.tasks.base import Step
 
 BODY_LIMIT, PLANAR_LIMIT, ROTATION_LIMIT = 0.3, 1.0, math.radians(70)
 _PRECISION_WEIGHT, _PRECISION_SIGMA, _SLOW_LIMB = 0.1, 0.08, 0.5
 
 
+@fused
 def with_precision(rewards: dict[str, Array], miss_w: Array, velocity: Array) -> dict[str, Array]:
     """Adds the paper's speed-gated term: a limb must be in its place while the reference's is slow."""
     xp = namespace_of(miss_w)
@@ -24,11 +26,11 @@ def with_precision(rewards: dict[str, Array], miss_w: Array, velocity: Array) ->
     return {**rest, "precision": _PRECISION_WEIGHT * (1 - lost)}
 
 
-class TrackingErrors:
+class TrackingErrors(Fixed):
     """One product turns a row of squared differences into every reward exponent and every limit."""
 
     def __init__(self, robot: Robot, body_limit: float, xp: Namespace) -> None:
-        self._xp, joints, size = xp, robot.joint_count, robot.size
+        joints, size = robot.joint_count, robot.size
         sizes = [6 * 9, 6, 6, joints, 6 + joints, joints, joints]
         poses, heights, hands, angles, speeds, changes, torques = np.split(
             np.arange(sum(sizes)), np.cumsum(sizes)[:-1]
@@ -66,18 +68,19 @@ class TrackingErrors:
         self._weights = xp.floats([weight for weight, _ in rewards.values()])
         self._columns = xp.floats(np.stack([entry for _, entry in rewards.values()] + limits, 1))
 
+    @fused
     def __call__(
-        self, step: Step, qpos: Array, qvel: Array, poses_w: Array, offset_w: Array
+        self, world: World, action_change: Array, qpos: Array, qvel: Array, poses_w: Array, offset_w: Array
     ) -> tuple[dict[str, Array], Array, Array]:
         """Reward terms; whether the body has toppled; whether it has strayed past a finer limit."""
-        xp, world, terms = self._xp, step.world, len(self._names)
+        xp, terms = namespace_of(qpos), len(self._names)
         gap = world.poses_w - poses_w
         heights = gap[:, :, 0, 2] + 0
         hands = (gap[:, 2:4, 0] - offset_w[:, None]).reshape(len(gap), -1)
         gap[:, 1:, 0] -= gap[:, :1, 0] + 0
         gap[:, 0, 0] -= offset_w
         parts = [gap.reshape(len(gap), -1), heights, hands, world.qpos[:, 7:] - qpos[:, 7:]]
-        row = xp.concat([*parts, world.qvel - qvel, step.action_change, world.joint_torque], 1)
+        row = xp.concat([*parts, world.qvel - qvel, action_change, world.joint_torque], 1)
         scaled = xp.linear(row * row, self._columns)
         rewards = (self._weights * xp.exp(-scaled[:, :terms])).T
         passed = scaled[:, terms:] > 1

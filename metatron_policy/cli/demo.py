@@ -6,6 +6,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
+from metatron_envs.registration import task_id
 from metatron_policy.cli.tables import print_table, rate
 
 _TRIALS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
@@ -58,7 +59,7 @@ class Demo:
         rows = [
             (
                 title,
-                rate(evaluate(f"Metatron/{self.robot.upper()}-{task}-v0", policy, self.episodes, **options)),
+                rate(evaluate(task_id(self.robot, task), policy, self.episodes, **options)),
             )
             for title, task, options in track(_TRIALS[self.robot], "Running trials", transient=True)
         ]

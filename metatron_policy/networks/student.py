@@ -43,6 +43,9 @@ class Context(NamedTuple):
     condition: Tensor
     prior: Gaussian | None
 
+    def beside(self, fused: Tensor) -> Tensor:
+        return torch.cat([fused.float(), self.state], -1)
+
 
 class Student(PolicyNetwork):
     kind = "student"
@@ -75,12 +78,14 @@ class Student(PolicyNetwork):
         return self.fusion(torch.cat([context.condition.float(), on_sphere * latent.shape[-1] ** 0.5], -1))
 
     def decode(self, context: Context, fused: Tensor) -> Tensor:
-        return self.decoder(torch.cat([fused.float(), context.state], -1))
+        return self.decoder(context.beside(fused))
+
+    def features(self, context: Context, noise: Tensor) -> Tensor:
+        """What the decoder reads when deployed."""
+        return context.beside(self.fuse(context, context.prior and context.prior.sample(noise)))
 
     def offsets(self, observation: Observation) -> Tensor:
-        context = self.encode(observation)
-        latent = context.prior and context.prior.sample(observation["latent_noise"])
-        return self.decode(context, self.fuse(context, latent))
+        return self.decoder(self.features(self.encode(observation), observation["latent_noise"]))
 
 
 class Guide(nn.Module):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
+from torch import Tensor
 
 from metatron_envs import EVALUATION_SEEDS, Randomization
+from metatron_envs.registration import task_id
 from metatron_envs.robots import get_robot
 from metatron_envs.tasks.disturbances import PUSH_SECTORS
 from metatron_envs.tasks.tracking import PUSH_GRACE, Tracking
@@ -59,6 +62,13 @@ class Outcome(NamedTuple):
     """False where the step only reset the environment."""
 
 
+def step_all(groups: Sequence[Any], actions: Tensor) -> Outcome:
+    """Steps arenas or practices, each with its own rows of the actions."""
+    parts = actions.cpu().split([group.count for group in groups])
+    outcomes = [group.step(part.numpy()) for group, part in zip(groups, parts, strict=True)]
+    return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+
+
 class Tally:
     def __init__(self) -> None:
         self._totals = np.zeros(4)
@@ -81,7 +91,7 @@ class Arena:
     ) -> None:
         robot = get_robot(settings.robot)
         envs = gym.make_vec(
-            f"Metatron/{settings.robot.upper()}-{task}-v0",
+            task_id(settings.robot, task),
             count,
             **training_options(settings),
             leash=True,
@@ -98,7 +108,7 @@ class Arena:
         self.task = cast(Tracking, self._envs.task)
         self.observation, self.info = self._envs.reset(seed=seed)
         self.sizes = {key: rows.shape[1] for key, rows in self.observation.items()}
-        self._pushing = pushing
+        self.count, self._pushing = count, pushing
         self._ended = np.zeros(count, bool)
         self._visits, self._failures = np.zeros((2, self.task.library.frame_count // _BIN_FRAMES + 1))
         self._steps = 0

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from metatron_policy.configs import OffPolicySettings
 from metatron_policy.networks.layers import mlp
-from metatron_policy.training.compute import Compute, descend, follow
+from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.replay import Replay
 
 _ACTOR_INTERVAL = 2
@@ -47,10 +47,17 @@ class Critic:
         self._settings, self._discount, self._compute = settings, discount, compute
         self._network = mlp(size, settings.critic, settings.value_bins).to(compute.device)
         self._target = copy.deepcopy(self._network).requires_grad_(False)
-        self.optimizer = compute.optimizer(optimizer, self._network, rate=settings.critic_rate)
+        self._optimizer = compute.optimizer(optimizer, self._network, rate=settings.critic_rate)
         self._support = torch.linspace(0, 1, settings.value_bins, device=compute.device)
         self._updates = 0
-        self.parts = {"critic": self._network, "target": self._target, "critic_optimizer": self.optimizer}
+        self.parts = {"critic": self._network, "target": self._target, "critic_optimizer": self._optimizer}
+
+    def updates_due(self, replay: Replay, actor: torch.optim.Optimizer, progress: float) -> range:
+        """After one step of the environments. It sets both learning rates for them."""
+        settings = self._settings
+        set_rate(actor, decayed(settings.actor_rate, progress))
+        set_rate(self._optimizer, decayed(settings.critic_rate, progress))
+        return range(settings.updates * replay.holds(settings.warmup, settings.return_steps))
 
     def actors_turn(self, trained: bool) -> bool:
         return self._updates % _ACTOR_INTERVAL == 0 and self._updates > self._settings.head_start * trained
@@ -68,7 +75,7 @@ class Critic:
         with self._compute.autocast():
             logits = self._network(rows)
         loss = -((wanted * logits.log_softmax(-1)).sum(-1) * replay.get("valid", index)).mean()
-        descend(self.optimizer, loss)
+        descend(self._optimizer, loss)
         follow(self._target, self._network, self._settings.target_rate)
         self._updates += 1
         return loss.detach()

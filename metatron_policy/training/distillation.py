@@ -10,12 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from metatron_envs.registration import task_id
 from metatron_policy.configs import StudentTraining
 from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Observation, PolicyNetwork
 from metatron_policy.networks.student import Context, Gaussian, Guide, Student
 from metatron_policy.networks.tracker import TrackingFeatures
-from metatron_policy.training.arena import validation_seed
+from metatron_policy.training.arena import step_all, validation_seed
 from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
 from metatron_policy.training.experts import read_experts, shares
 from metatron_policy.training.learner import Learner, initialise
@@ -42,10 +43,9 @@ class DistillationLearner(Learner):
         if not experts:
             raise ValueError("Without recovery data, no expert is left")
         counts = shares(config.envs, experts)
-        self._bounds = np.cumsum(counts)
         self._arenas = [
             expert.arena(config, count, seed + int(end), expert.teacher())
-            for expert, count, end in zip(experts, counts, self._bounds, strict=True)
+            for expert, count, end in zip(experts, counts, np.cumsum(counts), strict=True)
         ]
         robot, sizes, device = self._arenas[0].task.robot, self._arenas[0].sizes, compute.device
         self._student = Student(robot, sizes, config.network)
@@ -120,10 +120,8 @@ class DistillationLearner(Learner):
             context, _, fused = self._think(student, observation, reference, deployed)
             offsets = student.decode(context, fused).float()
         offsets = offsets.lerp(label, torch.where(by_teacher, 1.0, self._guidance)[:, None])
-        actions = np.split(student.to_action(offsets).cpu().numpy(), self._bounds[:-1])
-        outcomes = [arena.step(action) for arena, action in zip(arenas, actions, strict=True)]
-        self._ended = tensor(np.concatenate([outcome.ended for outcome in outcomes]))
-        continues = tensor(np.concatenate([outcome.valid for outcome in outcomes]))
+        outcome = step_all(arenas, student.to_action(offsets))
+        self._ended, continues = tensor(outcome.ended), tensor(outcome.valid)
         self._replay.add(
             observation=student.pack(observation), reference=reference, label=label, continues=continues
         )
@@ -192,7 +190,7 @@ class DistillationLearner(Learner):
         results = {}
         for task in tasks:
             result = evaluate(
-                f"Metatron/{config.robot.upper()}-{task}-v0",
+                task_id(config.robot, task),
                 self._compute.actor(network),
                 config.eval_episodes,
                 validation_seed(config),
@@ -219,7 +217,7 @@ class DistillationLearner(Learner):
             return student.to_action(student.decode(context, fused)).cpu().numpy()
 
         result = evaluate(
-            f"Metatron/{config.robot.upper()}-Distill-v0",
+            task_id(config.robot, "Distill"),
             act,
             config.eval_episodes,
             validation_seed(config),

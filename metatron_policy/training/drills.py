@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from metatron_envs.arrays import Array, Memory
 from metatron_envs.checks import check_choice, check_flag, check_number
 from metatron_envs.episode import Episode
-from metatron_envs.registration import TASKS
+from metatron_envs.registration import TASKS, task_id
 from metatron_envs.tasks import Score, Step, Task
 from metatron_envs.tasks.disturbances import PUSH_SECTORS, random_push
 from metatron_envs.vector_env import MetatronVectorEnv
@@ -28,6 +29,10 @@ class Drill:
     weight: float = 1.0
     push: float = 0.0
     """Up to this many newtons, about every 3 s, in place of the task's own forces."""
+    spread: float = 180.0
+    """The most degrees between a push and the way the body faced at the start."""
+    joint_speed: float | None = None
+    """A step earns nothing from the task while a joint passes this many rad/s."""
     survival: float = 0.0
     """The share of the reward that is paid for not failing."""
     until_success: bool = False
@@ -37,6 +42,9 @@ class Drill:
     def __post_init__(self) -> None:
         check_number("weight", self.weight, 1e-6)
         check_number("push", self.push, 0)
+        check_number("spread", self.spread, 0, 180)
+        if self.joint_speed is not None:
+            check_number("joint_speed", self.joint_speed, 0)
         check_number("survival", self.survival, 0, 1)
         check_flag("until_success", self.until_success)
         if not isinstance(self.options, dict):
@@ -44,7 +52,7 @@ class Drill:
 
     def env_id(self, robot: str) -> str:
         """A bare name stands for one of Metatron's tasks."""
-        env_id = self.task if self.task in TASKS else f"Metatron/{robot.upper()}-{self.task}-v0"
+        env_id = self.task if self.task in TASKS else task_id(robot, self.task)
         check_choice("task", env_id, TASKS)
         return env_id
 
@@ -61,11 +69,16 @@ def _drilled(task: Any, drill: Drill) -> type[Task]:
         def force(self, episode: Episode, memory: Memory) -> Array | None:
             if not drill.push:
                 return super().force(episode, memory)
-            newtons, heading = self.xp.zeros(PUSH_SECTORS) + drill.push, self.xp.zeros(self.count)
-            return random_push(episode, newtons, heading, self.robot.control_dt)[0]
+            newtons, heading = self.xp.zeros(PUSH_SECTORS) + drill.push, self.start_heading(episode)
+            return random_push(episode, newtons, heading, self.robot.control_dt, math.radians(drill.spread))[
+                0
+            ]
 
         def score(self, step: Step, memory: Memory) -> Score:
             score = super().score(step, memory)
+            if drill.joint_speed is not None:
+                calm = (abs(step.world.qvel[:, 6:]) <= drill.joint_speed).all(1)
+                score = score._replace(rewards={name: term * calm for name, term in score.rewards.items()})
             return score._replace(truncated=score.success) if drill.until_success else score
 
     return Drilled
@@ -79,7 +92,7 @@ class Practice:
         options = {**training_options(settings), **drill.env_options()}
         self._envs = MetatronVectorEnv(task, settings.robot, count, **options)
         self.observation, _ = self._envs.reset(seed=seed)
-        self._drill, self._rng = drill, np.random.default_rng(seed)
+        self.count, self._drill, self._rng = count, drill, np.random.default_rng(seed)
         self._ended, self.tally = np.zeros(count, bool), Tally()
 
     def step(self, action: np.ndarray) -> Outcome:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from metatron_envs.actions import RESIDUAL_SPAN
 from metatron_policy.configs import TrackerTraining
-from metatron_policy.training.compute import Compute, decayed, descend, set_rate
+from metatron_policy.training.compute import Compute, descend
 from metatron_policy.training.critic import Critic, Exploration
 from metatron_policy.training.replay import Replay
 from metatron_policy.training.tracking import TrackerLearner
@@ -28,16 +28,12 @@ class OffPolicyLearner(TrackerLearner):
         return (self.policy.residual(features) + noise).clamp(-RESIDUAL_SPAN, RESIDUAL_SPAN)
 
     def advance(self, progress: float) -> int:
-        settings = self._settings
         with torch.no_grad(), self.compute.autocast():
             features, truth = self.look()
             residual = self._noisy(features, self._explore())
         self._replay.add(features=features, truth=truth, residual=residual, **self.act(residual)._asdict())  # type: ignore[arg-type]
-        if self._replay.holds(settings.warmup, settings.return_steps):
-            set_rate(self._optimizer, decayed(settings.actor_rate, progress))
-            set_rate(self._critic.optimizer, decayed(settings.critic_rate, progress))
-            for _ in range(settings.updates):
-                self._update()
+        for _ in self._critic.updates_due(self._replay, self._optimizer, progress):
+            self._update()
         return len(features)
 
     def _act_at(self, index: Tensor) -> Tensor:

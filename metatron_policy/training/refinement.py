@@ -17,8 +17,8 @@ from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Normalizer, Observation, PolicyNetwork
 from metatron_policy.networks.student import Student
 from metatron_policy.networks.tokens import STATE_KEYS
-from metatron_policy.training.arena import Outcome, validation_seed
-from metatron_policy.training.compute import Compute, decayed, descend, follow, set_rate
+from metatron_policy.training.arena import step_all, validation_seed
+from metatron_policy.training.compute import Compute, descend, follow
 from metatron_policy.training.critic import Critic, Exploration
 from metatron_policy.training.drills import Practice, read_drills
 from metatron_policy.training.experts import read_experts, shares
@@ -47,10 +47,10 @@ class RefinementLearner(Learner):
         self.policy, self._decoder = copy.deepcopy(first), copy.deepcopy(first.decoder).requires_grad_(True)
         self._drills = read_drills(config.drills or asset("recipes", f"{config.robot}-drills.toml"))
         counts = shares(config.envs, self._drills)
-        self._bounds, envs = np.cumsum(counts), sum(counts)
+        envs = sum(counts)
         self._practices = [
             Practice(drill, config, count, seed + int(end))
-            for drill, count, end in zip(self._drills, counts, self._bounds, strict=True)
+            for drill, count, end in zip(self._drills, counts, np.cumsum(counts), strict=True)
         ]
         # Rewards differ between drills, so the critic is told which one it is in.
         self._which = compute.tensor(np.eye(len(counts), dtype=np.float32).repeat(counts, 0))
@@ -84,10 +84,7 @@ class RefinementLearner(Learner):
         """What the decoder reads, the first decoder's offsets, and the condition."""
         with self._compute.autocast():
             context = self._first.encode(observation)
-            fused = self._first.fuse(
-                context, context.prior and context.prior.sample(observation["latent_noise"])
-            )
-            features = torch.cat([fused.float(), context.state], -1)
+            features = self._first.features(context, observation["latent_noise"])
             return features, self._first.decoder(features), context.condition.float()
 
     def _look(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -106,10 +103,9 @@ class RefinementLearner(Learner):
             for expert in self._experts
         ]
         counts = shares(config.rehearsed * _REHEARSAL_STRIDE // _REHEARSAL_STEPS, experts)
-        bounds = np.cumsum(counts)
         arenas = [
             expert.arena(config, count, seed + int(end), teacher=None)
-            for expert, count, end in zip(experts, counts, bounds, strict=True)
+            for expert, count, end in zip(experts, counts, np.cumsum(counts), strict=True)
         ]
         rehearsal = Replay(sum(counts) * _REHEARSAL_STEPS // _REHEARSAL_STRIDE, sum(counts))
         sampled = self._compute.tensor(np.arange(sum(counts))[:, None] % 4 == 0)
@@ -119,9 +115,7 @@ class RefinementLearner(Learner):
             features, first, _ = self._encode(observation)
             if step % _REHEARSAL_STRIDE == 0:
                 rehearsal.add(features=features, first=first)
-            actions = np.split(self._first.to_action(first).cpu().numpy(), bounds[:-1])
-            for arena, action in zip(arenas, actions, strict=True):
-                arena.step(action)
+            step_all(arenas, self._first.to_action(first))
         return rehearsal
 
     def _departure(self, replay: Replay, index: Tensor) -> Tensor:
@@ -129,13 +123,9 @@ class RefinementLearner(Learner):
             return self._decoder(replay.get("features", index)) - replay.get("first", index)
 
     def advance(self, progress: float) -> int:
-        settings = self._config.off_policy
         self._gather()
-        if self._replay.holds(settings.warmup, settings.return_steps):
-            set_rate(self._optimizer, decayed(settings.actor_rate, progress))
-            set_rate(self._critic.optimizer, decayed(settings.critic_rate, progress))
-            for _ in range(settings.updates):
-                self._update()
+        for _ in self._critic.updates_due(self._replay, self._optimizer, progress):
+            self._update()
         return len(self._which)
 
     @torch.no_grad()
@@ -144,9 +134,7 @@ class RefinementLearner(Learner):
         self._normalizer.update(truth)
         with self._compute.autocast():
             offsets = self._decoder(features).index_add(1, self._major, self._explore())
-        actions = np.split(self._first.to_action(offsets).cpu().numpy(), self._bounds[:-1])
-        steps = [practice.step(action) for practice, action in zip(self._practices, actions, strict=True)]
-        outcome = Outcome(*map(np.concatenate, zip(*steps, strict=True)))
+        outcome = step_all(self._practices, self._first.to_action(offsets))
         outcome = outcome._replace(reward=outcome.reward * (1 - self._config.discount))
         self._replay.add(
             features=features,

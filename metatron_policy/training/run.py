@@ -38,6 +38,12 @@ from metatron_policy.training.settings_check import check_settings
 
 STATE_FILE = "state.safetensors"
 _SAVE_SECONDS, _LOG_SECONDS = 60.0, 10.0
+_LEARNERS: dict[str, Any] = {
+    "off-policy": OffPolicyLearner,
+    "ppo": PpoLearner,
+    "distillation": DistillationLearner,
+    "refinement": RefinementLearner,
+}
 
 Config = TrackerTraining | StudentTraining | Refinement
 
@@ -77,22 +83,13 @@ class _Run:
         seeds = np.random.default_rng([config.seed, 1 + self._ledger.samples])
         shared, *own = (fresh_seed(seeds) for _ in range(1 + ranks.count()))
         torch.manual_seed(shared)
-        learners: Any = {
-            "off-policy": OffPolicyLearner,
-            "ppo": PpoLearner,
-            "distillation": DistillationLearner,
-            "refinement": RefinementLearner,
-        }
-        self._method: str = "refinement" if isinstance(config, Refinement) else "distillation"
-        if isinstance(config, TrackerTraining):
-            self._method = config.learner
-        self._learner: Learner = learners[self._method](config, compute, own[ranks.rank()])
+        self._learner: Learner = _LEARNERS[config.learner](config, compute, own[ranks.rank()])
         torch.manual_seed(own[ranks.rank()])
         if saved:
             self._restore(saved)
 
     def _identity(self) -> dict[str, Any]:
-        return {"learner": self._method, **describe(self._learner.policy)}
+        return {"learner": self._config.learner, **describe(self._learner.policy)}
 
     def _restore(self, saved: dict[str, Any]) -> None:
         advice = f"{self._config.out} holds another kind of run; choose another --out, or repeat its settings"

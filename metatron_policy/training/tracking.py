@@ -7,6 +7,7 @@ import copy
 import torch
 from torch import Tensor
 
+from metatron_envs.registration import task_id
 from metatron_policy.configs import TrackerTraining
 from metatron_policy.evaluation import evaluate
 from metatron_policy.networks.layers import Normalizer, PolicyNetwork
@@ -74,7 +75,7 @@ class TrackerLearner(Learner):
     def validate(self, network: PolicyNetwork) -> dict[str, float]:
         config, library = self.config, self.arena.task.library
         result = evaluate(
-            f"Metatron/{config.robot.upper()}-Tracking-v0",
+            task_id(config.robot, "Tracking"),
             self.compute.actor(network),
             config.eval_episodes,
             validation_seed(config),
