@@ -45,22 +45,21 @@ def policy_for(env_id):
     return metatron_policy.load(gym.spec(env_id).kwargs["robot"] + "-tracker" * tracks)
 
 
-def envpool_rate(count, threads):
-    """It needs about 110 MB for each environment, and is no faster with more than 32."""
+def envpool_meter(count, threads):
+    """What measures its steps a second. It needs 110 MB for each environment, and is no faster past 32."""
     import envpool
 
     pool = envpool.make("G1JoystickFlatTerrain-v1", env_type="gymnasium", num_envs=count, num_threads=threads)
     pool.reset()
-    actions = np.random.default_rng(0).uniform(-0.3, 0.3, (1600 * threads // count, count, 29))
-    return median_rate(
-        lambda: actions[..., 0].size / timed(lambda: [pool.step(action) for action in actions])[0]
-    )
+    actions = np.random.default_rng(0).uniform(-0.3, 0.3, (800 * threads // count, count, 29))
+    return lambda: actions[..., 0].size / timed(lambda: [pool.step(action) for action in actions])[0]
 
 
-def vector_rates(env_id, count, physics):
-    """Steps a second of `make_vec`, and of bare `Batch.step` from the same states and controls.
+def vector_rates(env_id, count, physics, peer):
+    """Steps a second of `make_vec`; that over bare `Batch.step`'s from the same states; and over the peer's.
 
     A shipped policy chooses the actions beforehand, so the bodies walk and episodes end as in use.
+    Each ratio is taken within a round, since the machine's speed drifts.
     """
     envs, policy = gym.make_vec(env_id, count, physics=physics, threads=2), policy_for(env_id)
     backend, recorded, steps = envs.simulation.backend, [], min(200, max(4, 8_000 // count))
@@ -79,7 +78,7 @@ def vector_rates(env_id, count, physics):
         for _, state, ctrl in recorded:
             bare.state[:], bare.ctrl = state, ctrl
             theirs += timed(bare.step, None, PRESETS[physics].substeps, backend.fresh_stage)[0]
-        rates.append((steps * count / ours, steps * count / theirs))
+        rates.append((steps * count / ours, theirs / ours, steps * count / ours / peer()))
     return np.median(rates, 0)
 
 
@@ -96,8 +95,8 @@ def single_steering():
     return metatron_envs.FlatObservation(gym.make(STEERING, action_mode="local"))
 
 
-def single_rate(env_id, steps=600):
-    """Resets are timed; the policy is not."""
+def single_rates(env_id, peer, steps=1000):
+    """Steps a second, and that over the peer's. Resets are timed; the policy is not."""
     env, policy, actions = gym.make(env_id), policy_for(env_id), []
 
     def run(act):
@@ -108,7 +107,8 @@ def single_rate(env_id, steps=600):
                 observation, _ = env.reset()
 
     run(lambda step, observation: actions.append(policy(observation)) or actions[-1])
-    return median_rate(lambda: steps / timed(run, lambda step, observation: actions[step])[0])
+    rates = (steps / timed(run, lambda step, observation: actions[step])[0] for _ in range(ROUNDS))
+    return np.median([(rate, rate / peer()) for rate in rates], 0)
 
 
 def policy_microseconds(name, count):
@@ -142,15 +142,16 @@ def vectors(pool):
     rows = []
     for env_id in TASKS:
         for physics in ("accurate", "fast")[: 1 + env_id.endswith("Tracking-v0")]:
-            rates = [vector_rates(env_id, count, physics) for count in pool.sizes]
-            cells = [f"{ours:,.0f}; {ours / bare:.0%}; {ours / pool.two:.1f}x" for ours, bare in rates]
+            rates = [vector_rates(env_id, count, physics, pool.two) for count in pool.sizes]
+            cells = [f"{ours:,.0f}; {of_bare:.0%}; {of_peer:.1f}x" for ours, of_bare, of_peer in rates]
             rows.append((env_id, physics, *cells))
     title = "make_vec, two threads: steps/s; share of bare; times EnvPool"
     print_table(("Environment", "Physics", *map(str, pool.sizes)), rows, title)
 
 
 def singles(pool):
-    rows = [(env_id, f"{(rate := single_rate(env_id)):,.0f}", f"{rate / pool.one:.2f}x") for env_id in TASKS]
+    rates = {env_id: single_rates(env_id, pool.one) for env_id in TASKS}
+    rows = [(env_id, f"{rate:,.0f}", f"{of_peer:.2f}x") for env_id, (rate, of_peer) in rates.items()]
     print_table(("gym.make", "Steps/s", "EnvPool"), rows)
 
 
@@ -251,9 +252,8 @@ if __name__ == "__main__":
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sizes", nargs="+", type=int, default=(16, 256, 4096))
     pool = parser.parse_args()
-    pool.one, pool.two = envpool_rate(1, 1), envpool_rate(32, 2)
-    print(
-        f"EnvPool G1JoystickFlatTerrain-v1, 2 ms: {pool.one:,.0f} steps/s on 1 thread, {pool.two:,.0f} on 2"
-    )
+    pool.one, pool.two = envpool_meter(1, 1), envpool_meter(32, 2)
+    one, two = median_rate(pool.one), median_rate(pool.two)
+    print(f"EnvPool G1JoystickFlatTerrain-v1, 2 ms: {one:,.0f} steps/s on 1 thread, {two:,.0f} on 2")
     for name in pool.parts:
         parts[name](pool)

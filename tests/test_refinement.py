@@ -9,6 +9,7 @@ from helpers import DISTILL
 import metatron_policy
 from metatron_envs import Task, register_task
 from metatron_envs.files import asset
+from metatron_envs.geometry import to_complex
 from metatron_envs.registration import TASKS
 from metatron_envs.tasks import Score
 from metatron_policy.checkpoints import load_network, load_tree
@@ -88,6 +89,23 @@ def test_a_drills_pushes_topple_the_robot():
         practice = Practice(Drill("Steering", push=push), dataclasses.replace(SMALL, randomize=0), 4, 0)
         falls.append(sum(practice.step(policy(practice.observation)).terminated.sum() for _ in range(120)))
     assert falls[0] == 0 < falls[1]
+
+
+def test_a_drills_pushes_keep_within_their_spread():
+    practice = Practice(Drill("PushTest", push=50, spread=30), dataclasses.replace(SMALL, randomize=0), 16, 0)
+    policy, simulation, bearings = metatron_policy.load("g1"), practice._envs.simulation, []
+    for _ in range(60):
+        practice.step(policy(practice.observation))
+        force = to_complex(simulation.force_w[:, 0]) / simulation.memory["ahead"]
+        bearings += np.angle(force[force != 0], deg=True).tolist()
+    assert -30 <= min(bearings) < -10 < 10 < max(bearings) <= 30
+
+
+def test_a_step_with_too_fast_a_joint_earns_nothing():
+    def reward(limit):
+        return Practice(Drill("Steering", joint_speed=limit), SMALL, 4, 0).step(np.zeros((4, 29))).reward
+
+    assert (reward(0.01) == 0).all() and (reward(100) > 0).all()
 
 
 @pytest.mark.parametrize("robot", ["g1", "soma"])

@@ -87,14 +87,14 @@ def _alike(a: Value, b: Value, least: int = BOOL) -> tuple[int, Value, Value]:
 
 
 def _binary(
-    fold: Callable[[Any, Any], Value], on_integers: str, on_floats: str = "", gives: int | None = None
+    fold: Callable[[Any, Any], Value], on_integers: str, on_floats: str = "", compares: bool = False
 ) -> Callable[[Value, Value], Value]:
     def record(a: Value, b: Value) -> Value:
-        kind, a, b = _alike(a, b)
+        kind, a, b = _alike(a, b, INT if compares else BOOL)
         if not (isinstance(a, Term) or isinstance(b, Term)):
             return fold(a, b)
         text = f"{on_floats if kind == FLOAT else on_integers} {TYPE_NAMES[kind]} {{}}, {{}}"
-        return Term(kind if gives is None else gives, text, a, b)
+        return Term(BOOL if compares else kind, text, a, b)
 
     return record
 
@@ -114,16 +114,17 @@ _times, _over = _binary(operator.mul, "mul", "fmul"), _binary(operator.truediv, 
 _truncated_remainder = _binary(operator.mod, "srem")
 bitwise_and, bitwise_or = _binary(operator.and_, "and"), _binary(operator.or_, "or")
 bitwise_xor, right_shift = _binary(operator.xor, "xor"), _binary(operator.rshift, "ashr")
-less = _binary(operator.lt, "icmp slt", "fcmp olt", BOOL)
-less_equal = _binary(operator.le, "icmp sle", "fcmp ole", BOOL)
-equal = _binary(operator.eq, "icmp eq", "fcmp oeq", BOOL)
-not_equal = _binary(operator.ne, "icmp ne", "fcmp une", BOOL)
+less = _binary(operator.lt, "icmp slt", "fcmp olt", compares=True)
+less_equal = _binary(operator.le, "icmp sle", "fcmp ole", compares=True)
+equal = _binary(operator.eq, "icmp eq", "fcmp oeq", compares=True)
+not_equal = _binary(operator.ne, "icmp ne", "fcmp une", compares=True)
 sqrt, sin, cos, floor = (_called(name, getattr(math, name)) for name in ("sqrt", "sin", "cos", "floor"))
 arctan2, _exp, _pow = (_called(name, getattr(math, name)) for name in ("atan2", "exp", "pow"))
 _fabs = _called("fabs", abs)
 
 
 def add(a: Value, b: Value) -> Value:
+    """Two flags add up to a count, as in a sum; NumPy's `+` would join them."""
     kind, a, b = _alike(a, b, INT)
     if kind == COMPLEX:
         return Pair(add(a.real, b.real), add(a.imag, b.imag))
