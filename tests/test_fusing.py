@@ -44,7 +44,7 @@ EXPRESSIONS = {
 @pytest.fixture
 def builds(monkeypatch):
     """For each compilation that was tried, the function's name and whether it succeeded."""
-    tried, build = [], fusing._Call
+    tried, build = [], fusing.Program
 
     def watched(function, *rest):
         tried.append((function.__qualname__, False))
@@ -52,7 +52,7 @@ def builds(monkeypatch):
         tried[-1] = (function.__qualname__, True)
         return call
 
-    monkeypatch.setattr(fusing, "_Call", watched)
+    monkeypatch.setattr(fusing, "Program", watched)
     return tried
 
 
@@ -76,6 +76,13 @@ def test_any_layout_of_memory_is_read_rightly():
     for a in layouts:
         for b in [*layouts, table[:1, :, :2], np.broadcast_to(table[0, 0, :2], (3, 4, 2)), 0.25]:
             np.testing.assert_allclose(fusing.run(True, function, a, b), a * 2 + b, atol=1e-6)
+
+
+def test_one_compilation_serves_every_batch_size(builds):
+    function = fusing.fused(lambda a: a.sum(1))
+    for count in [*range(1, 100), 1]:
+        assert fusing.run(True, function, np.ones((count, 3), np.float32)).tolist() == [3] * count
+    assert len(builds) == 1
 
 
 def test_memory_is_replaced_and_arguments_are_left_alone():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -85,3 +86,9 @@ def maker(value: Any, slot_of: Callable[[Any], int | None]) -> Maker:
     if kind is dict:
         return lambda leaves: {name: make(leaves) for name, make in named}
     return lambda leaves: kind(**{name: make(leaves) for name, make in named})
+
+
+def with_leaves(value: Any, leaves: Sequence[Any]) -> Any:
+    """The like of `value`, with these in place of what `flatten` finds."""
+    slots = itertools.count()
+    return maker(value, lambda part: next(slots) if type(part) in (np.ndarray, float) else None)(leaves)
