@@ -91,14 +91,16 @@ def test_a_drills_pushes_topple_the_robot():
     assert falls[0] == 0 < falls[1]
 
 
-def test_a_drills_pushes_keep_within_their_spread():
-    practice = Practice(Drill("PushTest", push=50, spread=30), dataclasses.replace(SMALL, randomize=0), 16, 0)
+def test_a_drills_pushes_keep_within_their_bearings():
+    practice = Practice(
+        Drill("PushTest", push=50, bearings=[60, 120]), dataclasses.replace(SMALL, randomize=0), 16, 0
+    )
     policy, simulation, bearings = metatron_policy.load("g1"), practice._envs.simulation, []
     for _ in range(60):
         practice.step(policy(practice.observation))
         force = to_complex(simulation.force_w[:, 0]) / simulation.memory["ahead"]
         bearings += np.angle(force[force != 0], deg=True).tolist()
-    assert -30 <= min(bearings) < -10 < 10 < max(bearings) <= 30
+    assert 60 <= min(bearings) < 80 < 100 < max(bearings) <= 120
 
 
 def test_a_step_with_too_fast_a_joint_earns_nothing():
@@ -125,6 +127,7 @@ def test_the_shipped_drills_run_with_no_other_files(robot, tmp_path, monkeypatch
         ({}, 'task = "Climbing"', "G1-Climbing"),
         ({}, 'task = "GetUp"\nforce = 3', "drills.toml.*force"),
         ({}, 'task = "GetUp"\nsurvival = 2', "drills.toml.*survival"),
+        ({}, 'task = "GetUp"\nbearings = 90', "drills.toml.*bearings"),
         ({}, 'task = "GetUp"\noptions = 2', "drills.toml.*options"),
     ],
 )

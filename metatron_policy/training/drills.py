@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +30,8 @@ class Drill:
     weight: float = 1.0
     push: float = 0.0
     """Up to this many newtons, about every 3 s, in place of the task's own forces."""
-    spread: float = 180.0
-    """The most degrees between a push and the way the body faced at the start."""
+    bearings: Sequence[float] = (-180.0, 180.0)
+    """The range of a push's direction, in degrees to the left of the way the body faced at the start."""
     joint_speed: float | None = None
     """A step earns nothing from the task while a joint passes this many rad/s."""
     survival: float = 0.0
@@ -42,7 +43,10 @@ class Drill:
     def __post_init__(self) -> None:
         check_number("weight", self.weight, 1e-6)
         check_number("push", self.push, 0)
-        check_number("spread", self.spread, 0, 180)
+        if np.shape(self.bearings) != (2,):
+            raise ValueError(f"bearings must be [least, most] degrees; got {self.bearings!r}")
+        check_number("bearings[0]", self.bearings[0], -360, 360)
+        check_number("bearings[1]", self.bearings[1], self.bearings[0], 360)
         if self.joint_speed is not None:
             check_number("joint_speed", self.joint_speed, 0)
         check_number("survival", self.survival, 0, 1)
@@ -65,14 +69,15 @@ def read_drills(path: Path) -> list[Drill]:
 
 
 def _drilled(task: Any, drill: Drill) -> type[Task]:
+    least, most = map(math.radians, drill.bearings)
+    middle, spread = (least + most) / 2, (most - least) / 2
+
     class Drilled(task):
         def force(self, episode: Episode, memory: Memory) -> Array | None:
             if not drill.push:
                 return super().force(episode, memory)
-            newtons, heading = self.xp.zeros(PUSH_SECTORS) + drill.push, self.start_heading(episode)
-            return random_push(episode, newtons, heading, self.robot.control_dt, math.radians(drill.spread))[
-                0
-            ]
+            newtons, heading = self.xp.zeros(PUSH_SECTORS) + drill.push, self.start_heading(episode) + middle
+            return random_push(episode, newtons, heading, self.robot.control_dt, spread)[0]
 
         def score(self, step: Step, memory: Memory) -> Score:
             score = super().score(step, memory)
