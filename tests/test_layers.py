@@ -2,6 +2,8 @@
 
 import ast
 import graphlib
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -56,3 +58,8 @@ def test_packages_import_one_way():
         "metatron_policy",
         "metatron_real",
     ]
+
+
+def test_the_command_parses_its_line_before_it_imports_the_simulator():
+    code = "import sys, metatron_policy.cli.main; sys.exit('metatron_envs' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

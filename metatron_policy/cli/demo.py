@@ -6,7 +6,6 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
-from metatron_envs.registration import task_id
 from metatron_policy.cli.tables import print_table, rate
 
 _TRIALS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
@@ -46,6 +45,7 @@ class Demo:
         from rich.progress import track
 
         from metatron_envs.physics.opengl import RenderingUnavailable
+        from metatron_envs.registration import task_id
         from metatron_policy import evaluate, load, tour
         from metatron_policy.video import check_video_path, write_video
 
