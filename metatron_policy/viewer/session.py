@@ -73,7 +73,8 @@ class _Playground(Task):
 class Session:
     def __init__(self, policy: Actor, skill_file: Path | None = None) -> None:
         self.policy, self.skill_file, self.task = policy, skill_file, _Playground()
-        self.simulation = Simulation(G1, self.task, 1, Options())
+        # One body in real time needs no compiling, which would delay the first picture.
+        self.simulation = Simulation(G1, self.task, 1, Options(fuse=False))
         self.skill, self.style, self.drag = FILE if skill_file else SKILLS[0], STYLES[0], Drag()
         self.command = (0.0, 0.0, 0.0)
         """Forward and left in m/s, and turning in rad/s."""
