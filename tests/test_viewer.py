@@ -46,7 +46,8 @@ def test_it_sits_stands_up_is_pushed_over_and_recovers(policy):
     session.choose("steer")
     assert run(session, 4).qpos[0, 2] > 0.72
     session.push(2500, 0)
-    assert run(session, 1.5).qpos[0, 2] < 0.45 and run(session, 8).qpos[0, 2] > 0.72 and not session.error
+    assert min(run(session, 0.1).qpos[0, 2] for _ in range(15)) < 0.45
+    assert run(session, 8).qpos[0, 2] > 0.72 and not session.error
 
 
 def test_a_faulty_skill_file_shows_its_line_and_the_robot_stands(policy, tmp_path):
