@@ -43,9 +43,8 @@ def _parts_of(kind: type) -> Callable[[Any], Iterable[Any]] | None:
             return iter
         if issubclass(kind, Fixed):
             return None
-        if dataclasses.is_dataclass(
-            kind
-        ):  # One that is compared by identity, like a robot, stands for itself.
+        if dataclasses.is_dataclass(kind):
+            # One that is compared by identity, like a robot, stands for itself.
             return None if kind.__eq__ is object.__eq__ else operator.attrgetter(*_fields(kind))
     raise Foreign
 

@@ -16,11 +16,11 @@ LONGEST_LAG = 500
 
 @fused
 def _rows(
-    step: Array, first_row: Array, lags: tuple[int, ...], control_dt: float
+    step: Array, first_row: Array, lags: Array, length: int, control_dt: float
 ) -> tuple[Array, Array, Array]:
     """Where this step goes in the ring; where each lag's reading lies; and how old those are."""
-    xp, length = namespace_of(step), max(lags) + 1
-    age = xp.minimum(step[:, None], xp.integers(lags))
+    xp = namespace_of(step)
+    age = xp.minimum(step[:, None], lags)
     past = first_row[:, None] + (step[:, None] - age) % length
     return first_row + step % length, past, xp.floats(age) * control_dt
 
@@ -34,8 +34,8 @@ class History:
         for lag in lags:
             check_integer("each lag in history", lag, 1, LONGEST_LAG)
         self._xp, self._control_dt = xp, control_dt
-        self._lags = tuple(map(int, lags))
-        self._length = max(self._lags, default=0) + 1
+        self._lags = xp.integers([lags])
+        self._length = int(max(lags, default=0)) + 1
         self._first_row = xp.integers(np.arange(count) * self._length)
         self._ring: Array = None
 
@@ -46,6 +46,6 @@ class History:
         xp, entry = self._xp, self._xp.concat(readings, 1)
         if self._ring is None:
             self._ring = xp.zeros(len(entry) * self._length, entry.shape[1])
-        now, past, age = _rows(step, self._first_row, self._lags, self._control_dt)
+        now, past, age = _rows(step, self._first_row, self._lags, self._length, self._control_dt)
         self._ring[now] = entry
         return {"history": xp.rows(self._ring, past).reshape(len(entry), -1), "history_age": age}

@@ -11,7 +11,7 @@ from metatron_envs.fusing import fused
 from metatron_envs.geometry import direction, quat_heading, to_complex
 from metatron_envs.physics.scene import Scene, checked_scene
 from metatron_envs.physics.terrain import TERRAIN_BOXES, TERRAINS, random_terrain
-from metatron_envs.robots import KEY_BODIES, Robot
+from metatron_envs.robots import KEY_BODIES
 from metatron_envs.tasks.base import Score, Start, Step, Task
 from metatron_envs.tasks.walking import balance_rewards
 
@@ -57,11 +57,11 @@ class OpenFloor(Task):
         return forces
 
     def score(self, step: Step, memory: Memory) -> Score:
-        return _score(step, memory, self.robot, self.end_on_fall)
+        return _score(step, memory, self.end_on_fall)
 
 
 @fused
-def _score(step: Step, memory: Memory, robot: Robot, end_on_fall: bool) -> Score:
+def _score(step: Step, memory: Memory, end_on_fall: bool) -> Score:
     xp, world = namespace_of(step.world.qpos), step.world
     memory["fell"] = memory["fell"] | world.fallen
     targets, travel = (step.prompt.padded(stream, len(world.qpos), xp) for stream in ("world", "travel"))
