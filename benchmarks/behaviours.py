@@ -4,6 +4,7 @@ python benchmarks/behaviours.py [--policy g1] [--episodes 100] [--seed S] [NAME 
 """
 
 import argparse
+import itertools
 import types
 
 import gymnasium as gym
@@ -149,13 +150,12 @@ def compliance(trials):
 
 
 def variety(trials):
-    goal = (0.35, 0.2, 0.45)
-    for sampling in (False, True):
+    for goal, sampling in itertools.product(((0.35, 0.2, 0.45), (0.45, 0.2, 1.0)), (False, True)):
         run = trials.run(Prompt.target("left_hand", goal, seconds=1.0), 5, sampling=sampling)
         error = norm(run.places[-50:, :, 2] - goal).mean(0)
         spread = norm(run.places[-1] - run.places[-1].mean(0)).mean(0)
         yield (
-            f"A lone hand target, sampling={sampling}",
+            f"A lone hand target {goal[2]} m high, sampling={sampling}",
             f"{share((error < 0.1) & ~run.fallen.any(0))} within 10 cm, mean {100 * error.mean():.1f} cm; "
             f"spread of torso {100 * spread[1]:.0f} cm, free hand {100 * spread[3]:.0f} cm",
         )

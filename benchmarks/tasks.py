@@ -17,6 +17,7 @@ TRIALS = [
     ("GetUp", 200, {}),
     *(("Sitting", 200, {"start": start}) for start in ("near", "far")),
     ("Pickup", 200, {}),
+    *(("LoneTarget", 200, {"sampling": sampling}) for sampling in (False, True)),
 ]
 ON_UNITREES_MODEL = TRIALS[:4]
 

@@ -16,6 +16,7 @@ from metatron_envs.tasks.bench import Bench, Tunable
 from metatron_envs.tasks.climbing import Climbing
 from metatron_envs.tasks.distill import Distill
 from metatron_envs.tasks.get_up import GetUp
+from metatron_envs.tasks.lone_target import LoneTarget
 from metatron_envs.tasks.open_floor import OpenFloor
 from metatron_envs.tasks.pickup import Pickup
 from metatron_envs.tasks.push_test import PushTest
@@ -51,6 +52,7 @@ register_task("Metatron/G1-Prompt-v0", OpenFloor)
 register_task("Metatron/G1-Steering-v0", Steering)
 register_task("Metatron/G1-PushTest-v0", PushTest)
 register_task("Metatron/G1-ReachGrid-v0", ReachGrid)
+register_task("Metatron/G1-LoneTarget-v0", LoneTarget)
 register_task("Metatron/G1-GetUp-v0", GetUp)
 register_task("Metatron/G1-Sitting-v0", Sitting)
 register_task("Metatron/G1-Pickup-v0", Pickup)

@@ -10,6 +10,7 @@ PROMPT, STEERING, PUSH, TRACKING, DISTILL = (
 REACH, GET_UP, SITTING, PICKUP = (
     f"Metatron/G1-{name}-v0" for name in ("ReachGrid", "GetUp", "Sitting", "Pickup")
 )
+LONE_TARGET = "Metatron/G1-LoneTarget-v0"
 STILL = np.zeros(29, np.float32)
 
 

@@ -65,15 +65,28 @@ def test_a_run_changes_the_decoder_alone_and_resumes_without_its_init(drills, tm
     assert all(torch.equal(before[name], first[name]) for name in before)
 
 
-def test_a_drill_teaches_what_it_pays_for(drills):
+def test_a_run_goes_on_with_other_drills(drills, tmp_path):
+    config = dataclasses.replace(SMALL, out=tmp_path / "run", drills=drills)
+    train(config)
+    before = load_tree(config.out / "state.safetensors")["parts"]["decoder"]
+    drills.write_text(f'{drills.read_text()}\n[[drill]]\ntask = "LoneTarget"')
+    waiting = dataclasses.replace(SMALL.off_policy, head_start=100)
+    assert train(dataclasses.replace(config, samples=480, off_policy=waiting)).samples == 480
+    after = load_tree(config.out / "state.safetensors")["parts"]["decoder"]
+    assert all(torch.equal(before[name], after[name]) for name in before)
+
+
+@pytest.mark.parametrize(("restraint", "least", "most"), [(1, 0.1, 1), (1000, -0.03, 0.03)])
+def test_a_drill_teaches_what_it_pays_for_unless_restrained(drills, restraint, least, most):
     torch.manual_seed(0)
+    drills.write_text(f"{drills.read_text()}\nrestraint = {restraint}")
     settings = dataclasses.replace(SMALL.off_policy, head_start=100, action_penalty=0.02, critic_rate=2e-3)
     config = dataclasses.replace(SMALL, drills=drills, discount=0.7, loyalty=0.0, off_policy=settings)
     learner, rewards = RefinementLearner(config, Compute("cpu", None), 0), []
     for _ in range(315):
         learner.advance(0.0)
         rewards.append(learner.figures()["drill_0/reward"])
-    assert np.mean(rewards[-42:]) > np.mean(rewards[:42]) + 0.1
+    assert least < np.mean(rewards[-42:]) - np.mean(rewards[:42]) < most
 
 
 def test_failed_episodes_come_again_and_successes_end_at_once(drills):
@@ -110,11 +123,11 @@ def test_a_step_with_too_fast_a_joint_earns_nothing():
     assert (reward(0.01) == 0).all() and (reward(100) > 0).all()
 
 
-@pytest.mark.parametrize("robot", ["g1", "soma"])
-def test_the_shipped_drills_run_with_no_other_files(robot, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("robot", "name"), [("g1", "g1"), ("g1", "g1-target"), ("soma", "soma")])
+def test_the_shipped_drills_run_with_no_other_files(robot, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     policy = metatron_policy.load(robot)
-    for drill in read_drills(asset("recipes", f"{robot}-drills.toml")):
+    for drill in read_drills(asset("recipes", f"{name}-drills.toml")):
         practice = Practice(drill, dataclasses.replace(SMALL, robot=robot), 2, 0)
         assert (practice.step(policy(practice.observation)).reward > 0).all()
 

@@ -1,4 +1,4 @@
-"""ReachGrid, GetUp, Sitting and Pickup keep to their protocols, and the shipped policy does them."""
+"""The tasks beyond walking keep to their protocols, and the shipped policy does them."""
 
 import collections
 import dataclasses
@@ -6,7 +6,7 @@ import dataclasses
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import GET_UP, PICKUP, PROMPT, REACH, SITTING, STEERING
+from helpers import GET_UP, LONE_TARGET, PICKUP, PROMPT, REACH, SITTING, STEERING
 
 import metatron_policy
 from metatron_envs.geometry import direction, quat_axes, quat_heading, to_complex
@@ -47,6 +47,34 @@ def test_the_grid_has_54_targets_towards_each_hands_own_side():
     ]
     targets = started(REACH, 200, targets="random")[0]["target_w"]
     assert within(abs(to_complex(targets)), 0.35, 1.8) and within(targets[:, 2], 0.3, 1.3)
+
+
+def test_a_lone_target_is_the_whole_prompt_and_fills_its_ranges():
+    envs = gym.make_vec(LONE_TARGET, 500)
+    observation, memory = envs.reset(seed=0)[0], envs.simulation.memory
+    mask, targets = observation["world_mask"].reshape(500, 5, 5, 4), memory["target_w"]
+    assert (mask.any(-1).sum((1, 2)) == 1).all() and not observation["velocity_mask"].any()
+    assert np.bincount(mask[:, 0].any(-1).argmax(1)).tolist() == [300, 100, 100]
+    local = to_complex(targets) / direction(quat_heading(envs.simulation.world.qpos[:, 3:7]))
+    left, right, _, far, low = (memory["kind"] == kind for kind in range(5))
+    assert within(np.angle(local[left], deg=True), 0, 90) and within(np.angle(local[right], deg=True), -90, 0)
+    assert within(abs(local[far]), 0, 2) and within(targets[low, 2], 0.5, 0.8)
+
+
+def test_targets_out_of_reach_leave_the_robot_upright(policy):
+    result = metatron_policy.evaluate(LONE_TARGET, policy, 15, 0, reachable=False)
+    assert result["metrics"]["seconds"] > 5.7 and result["metrics"]["error_cm"] > 100
+
+
+def test_a_lone_target_is_missed_by_a_policy_that_cannot_see_it(policy):
+    def blind(observation):
+        return policy({**observation, "world_mask": 0 * observation["world_mask"]})
+
+    seeing, unseeing = (
+        metatron_policy.evaluate(LONE_TARGET, actor, 10, 0, sampling=True)["success_rate"]
+        for actor in (policy, blind)
+    )
+    assert seeing >= 0.9 and unseeing <= 0.3
 
 
 def test_falls_are_settled_of_every_posture_and_depend_on_the_seed_alone():

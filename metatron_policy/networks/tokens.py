@@ -21,6 +21,7 @@ _SUMMARY_WIDTH, _PAST_WIDTH = 96, 24
 _CHARACTER_GROUPS = {"links": LINK_KEYS, "terrain": TERRAIN_KEYS}
 _POSE_NUMBERS = 45
 _FASTEST, _LATEST, _HIGHEST_STEP = 2.0, 10.0, 1.0
+_FARTHEST_RISE, _DEEPEST_DROP = 1.5, 0.3
 
 
 class Group(NamedTuple):
@@ -56,6 +57,7 @@ class _Summary(nn.Module):
 class Tokenizer(nn.Module):
     features_shown: Tensor
     is_foot: Tensor
+    is_torso: Tensor
 
     def __init__(self, sizes: dict[str, int], world_only: bool = False) -> None:
         super().__init__()
@@ -68,11 +70,9 @@ class Tokenizer(nn.Module):
         self.box_encoder = nn.Linear(sizes["box_corners"] // BOXES + 1, _BOX_WIDTH, bias=False)
         nn.init.zeros_(self.box_encoder.weight)
         self.register_buffer("features_shown", torch.tensor(FEATURES_SHOWN[NUMPY]), persistent=False)
-        self.register_buffer(
-            "is_foot",
-            torch.tensor([[name.endswith("foot")] for name in KEY_BODIES]).float(),
-            persistent=False,
-        )
+        for part in ("foot", "torso"):
+            is_part = torch.tensor([[name.endswith(part)] for name in KEY_BODIES]).float()
+            self.register_buffer(f"is_{part}", is_part, persistent=False)
         target = (sizes["world_targets"] + sizes["world_mask"]) // SLOTS + 1
         self.shapes = {
             "state": (1, state_size),
@@ -136,7 +136,11 @@ class Tokenizer(nn.Module):
         seconds = (observation[f"{stream}_time"][..., None] * shown).clamp(max=_LATEST)
         poses = values.unflatten(-1, (-1, 9))
         planar = _within(poses[..., :2], 0.5 + _FASTEST * seconds[..., None].clamp(max=1))
-        values = torch.cat([planar, poses[..., 2:3].clamp(-1.5, 1.5), poses[..., 3:]], -1).flatten(2)
+        # Asked for a greater drop, and for nothing else, the body squats until it sits down.
+        limbs_shown = mask[..., 4:].amax(-1, keepdim=True)[..., None]
+        lowest = (1 - limbs_shown) * self.is_torso * (_FARTHEST_RISE - _DEEPEST_DROP) - _FARTHEST_RISE
+        rise = poses[..., 2:3].clamp(max=_FARTHEST_RISE).maximum(lowest)
+        values = torch.cat([planar, rise, poses[..., 3:]], -1).flatten(2)
         return Group(torch.cat([_compress(values), 0.5 * mask, _compress(seconds)], -1), shown)
 
     def _style(self, observation: Observation) -> Group:

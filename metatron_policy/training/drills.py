@@ -36,6 +36,8 @@ class Drill:
     """A step earns nothing from the task while a joint passes this many rad/s."""
     survival: float = 0.0
     """The share of the reward that is paid for not failing."""
+    restraint: float = 1.0
+    """Multiplies the penalty on departing from the first student. About 10 keeps what it does well."""
     until_success: bool = False
     """End the episode as soon as it has succeeded, and run most of those that fail again."""
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -50,6 +52,7 @@ class Drill:
         if self.joint_speed is not None:
             check_number("joint_speed", self.joint_speed, 0)
         check_number("survival", self.survival, 0, 1)
+        check_number("restraint", self.restraint, 0)
         check_flag("until_success", self.until_success)
         if not isinstance(self.options, dict):
             raise ValueError(f"options must be a table, such as {{ force = 600 }}; got {self.options!r}")

@@ -18,6 +18,10 @@ class Learner(abc.ABC):
         """The network that is scored and exported."""
         return self.policy
 
+    def starts_anew(self, part: str, saved: dict[str, Any]) -> bool:
+        """Whether a resume leaves this part as it was made, given the saved parts."""
+        return part.startswith("arena") and part not in saved  # An expert may be new.
+
     @abc.abstractmethod
     def advance(self, progress: float) -> int:
         """Gather and learn a little, at this share of the budget. Returns the samples gathered."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from metatron_envs.files import asset
+from metatron_envs.prompts.streams import SLOTS
 from metatron_policy.checkpoints import load_network
 from metatron_policy.configs import Refinement
 from metatron_policy.evaluation import evaluate
@@ -27,6 +29,7 @@ from metatron_policy.training.replay import Replay
 
 _TRUTH_KEYS = (*(f"true_{key}" for key in STATE_KEYS), "true_conditions")
 _REHEARSAL_STEPS, _REHEARSAL_STRIDE = 150, 2
+_NEAR = 0.15
 _MAGNIFIED = 4.0
 """Departures are small beside the critic's other inputs."""
 
@@ -54,6 +57,7 @@ class RefinementLearner(Learner):
         ]
         # Rewards differ between drills, so the critic is told which one it is in.
         self._which = compute.tensor(np.eye(len(counts), dtype=np.float32).repeat(counts, 0))
+        self._restraint = self._which @ compute.tensor(np.float32([d.restraint for d in self._drills]))
         self._major = torch.tensor(first.robot.major_joints, device=device)
         size = self._look()[2].shape[1]
         self._normalizer = Normalizer(size).to(device)
@@ -75,6 +79,11 @@ class RefinementLearner(Learner):
             **self._critic.parts,
         }
 
+    def starts_anew(self, part: str, saved: dict[str, Any]) -> bool:
+        """Other drills change what the critic reads. It is learnt again in its head start."""
+        outdated = saved["normalizer"]["mean"].shape != self._normalizer.mean.shape
+        return outdated and part in ("normalizer", *self._critic.parts)
+
     def _joined(self, observations: list[dict[str, np.ndarray]]) -> Observation:
         keys, tensor = (*self._first.inputs, *_TRUTH_KEYS), self._compute.tensor
         return {key: torch.cat([tensor(rows[key]) for rows in observations]) for key in keys}
@@ -92,7 +101,10 @@ class RefinementLearner(Learner):
         observation = self._joined([practice.observation for practice in self._practices])
         features, first, condition = self._encode(observation)
         truth = [observation[key] for key in _TRUTH_KEYS]
-        return features, first, torch.cat([condition, self._which, *truth], -1)
+        # The condition blurs a miss of a few centimetres, and knows nothing of the latent.
+        misses = observation["world_targets"].unflatten(1, (SLOTS, -1, 9))[:, 0, :, :3].flatten(1)
+        plain = [(misses / _NEAR).tanh(), misses.clamp(-2, 2), observation["latent_noise"]]
+        return features, first, torch.cat([condition, self._which, *truth, *plain], -1)
 
     @functools.cached_property
     def _rehearsal(self) -> Replay:
@@ -140,6 +152,7 @@ class RefinementLearner(Learner):
             features=features,
             first=first,
             truth=truth,
+            restraint=self._restraint,
             departure=(offsets - first)[:, self._major],
             **self._compute.tensors(outcome._asdict()),
         )
@@ -160,11 +173,12 @@ class RefinementLearner(Learner):
         departure = self._departure(replay, index)
         value = critic.value(torch.cat([truth, _MAGNIFIED * departure[:, self._major]], -1)).mean()
         drift = self._departure(self._rehearsal, self._rehearsal.sample(settings.batch, 0)).square().mean()
-        departed = departure.square().mean()
-        descend(self._optimizer, settings.action_penalty * departed + config.loyalty * drift - value)
+        departed = departure.square().mean(1)
+        penalty = settings.action_penalty * (replay.get("restraint", index) * departed).mean()
+        descend(self._optimizer, penalty + config.loyalty * drift - value)
         follow(self.policy.decoder, self._decoder, config.averaging)
         self._losses.update(
-            value=value.detach(), departure=departed.detach().sqrt(), drift=drift.detach().sqrt()
+            value=value.detach(), departure=departed.detach().mean().sqrt(), drift=drift.detach().sqrt()
         )
 
     def figures(self) -> dict[str, float]:

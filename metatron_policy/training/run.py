@@ -101,7 +101,7 @@ class _Run:
                 raise ValueError(f"{advice}. Its {key} is {identity[key]}, not {value}")
         try:
             for name, part in self._learner.parts.items():
-                if name in saved["parts"] or not name.startswith("arena"):  # An expert may be new.
+                if not self._learner.starts_anew(name, saved["parts"]):
                     part.load_state_dict(saved["parts"][name])
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{advice}: {error}") from error

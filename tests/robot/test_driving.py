@@ -112,9 +112,12 @@ def test_it_gets_up_after_a_fall_and_follows_the_remote(rig, drive):
     robot, env = rig(skill=teleop)
     made.append(env)
     observation = drive(env, env.reset()[0], 0.5)
-    robot("push 2000 0")
-    observation = drive(env, observation, 1.5)
-    assert robot()["torso"][2] < 0.5
+    # The policy rides out some shoves, and bounces up from others, so look all the while.
+    heights = [robot("push 2000 0")["torso"][2]]
+    while min(heights) > 0.4:
+        assert len(heights) < 80, "it never fell"
+        observation = drive(env, observation, 0.1)
+        heights.append(robot("push 2000 0" if len(heights) % 20 == 0 else "status")["torso"][2])
     observation = drive(env, observation, 8)
     risen = robot("sticks 0 1 0")
     assert risen["torso"][2] > 0.75
