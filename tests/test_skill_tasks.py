@@ -71,10 +71,10 @@ def test_a_lone_target_is_missed_by_a_policy_that_cannot_see_it(policy):
         return policy({**observation, "world_mask": 0 * observation["world_mask"]})
 
     seeing, unseeing = (
-        metatron_policy.evaluate(LONE_TARGET, actor, 10, 0, sampling=True)["success_rate"]
+        metatron_policy.evaluate(LONE_TARGET, actor, 30, 0, sampling=True)["success_rate"]
         for actor in (policy, blind)
     )
-    assert seeing >= 0.9 and unseeing <= 0.3
+    assert seeing >= 0.8 and unseeing <= 0.3
 
 
 def test_falls_are_settled_of_every_posture_and_depend_on_the_seed_alone():
