@@ -36,7 +36,7 @@ _RANGES = Constant([kind[2:] for kind in _KINDS.values()])
 def _out_of_reach(
     episode: Episode, distance: Array, bearing: Array, height: Array, least: Array, most: Array
 ) -> tuple[Array, Array, Array]:
-    """Too low or too high, too far, or both. Most lie just outside the ranges, where trying is riskiest."""
+    """Too low or too high, too far, or both. Many lie just outside the ranges, where trying is riskiest."""
     xp, (way, side, farther, higher) = namespace_of(distance), episode.uniform("out of reach", 4).T
     odd_height = xp.where(side < 0.75, least[:, 2] - 2.5 * higher**2, most[:, 2] + 4 * higher**2)
     return (
