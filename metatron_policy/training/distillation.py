@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -72,6 +72,10 @@ class DistillationLearner(Learner):
             "optimizer": self._optimizer,
         }
         self.parts.update({f"arena_{index}": arena for index, arena in enumerate(self._arenas)})
+
+    def starts_anew(self, part: str, saved: dict[str, Any]) -> bool:
+        """An expert may be new."""
+        return part.startswith("arena") and part not in saved
 
     def _think(
         self, student: Student, observation: Observation, reference: Tensor, deployed: Tensor

@@ -20,7 +20,7 @@ class Learner(abc.ABC):
 
     def starts_anew(self, part: str, saved: dict[str, Any]) -> bool:
         """Whether a resume leaves this part as it was made, given the saved parts."""
-        return part.startswith("arena") and part not in saved  # An expert may be new.
+        return False
 
     @abc.abstractmethod
     def advance(self, progress: float) -> int:

@@ -57,9 +57,8 @@ class RefinementLearner(Learner):
         ]
         # Rewards differ between drills, so the critic is told which one it is in.
         self._which = compute.tensor(np.eye(len(counts), dtype=np.float32).repeat(counts, 0))
-        self._restraint = self._which @ compute.tensor(
-            np.array([d.restraint for d in self._drills], np.float32)
-        )
+        restraints = np.array([drill.restraint for drill in self._drills], np.float32)
+        self._restraint = compute.tensor(restraints.repeat(counts))
         self._major = torch.tensor(first.robot.major_joints, device=device)
         size = self._look()[2].shape[1]
         self._normalizer = Normalizer(size).to(device)
